@@ -1,0 +1,54 @@
+# Configured by scripts/build.mjs, which supplies Emscripten and the pinned sources.
+cmake_minimum_required(VERSION 3.20)
+project(tfjs_backend_cwasm C)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/cc/*.c kernels/*.c)
+# The thread pool is the one file that differs between a binary with threads and one without.
+list(FILTER SOURCES EXCLUDE REGEX "/src/cc/parallel\\.c$")
+
+# Contraction would fuse a * b + c in one loop and not in another, so that a result depends on its position.
+# A short loop that LLVM turns into memory.copy or memory.fill becomes a call out of wasm.
+set(COMMON_OPTIONS -O2 -msimd128 -ffp-contract=off -fno-math-errno -DNDEBUG -mllvm=-disable-loop-idiom-all)
+set(OUR_OPTIONS -Wall -Wextra -Werror -I${PROJECT_SOURCE_DIR}/src/cc)
+
+# Adds the object library NAME: the runtime, the kernels and XNNPACK's microkernels for one instruction set.
+# A static archive would not do, since the linker drops kernels that nothing but their constructor refers to.
+function(add_kernels name isa)
+  set(microkernels
+    ${XNNPACK_DIR}/src/f32-gemm/gen/f32-gemm-4x8-${isa}-splat.c
+    ${XNNPACK_DIR}/src/f32-igemm/gen/f32-igemm-4x8-${isa}-splat.c)
+  add_library(${name} OBJECT ${SOURCES} ${microkernels})
+  target_compile_options(${name} PRIVATE ${COMMON_OPTIONS} ${ARGN})
+  target_include_directories(${name} SYSTEM PRIVATE ${XNNPACK_DIR}/src ${XNNPACK_DIR}/include ${PTHREADPOOL_DIR}/include)
+  set_source_files_properties(${microkernels} PROPERTIES COMPILE_OPTIONS "-include;math.h")
+endfunction()
+set_source_files_properties(${SOURCES} src/cc/parallel.c PROPERTIES COMPILE_OPTIONS "${OUR_OPTIONS}")
+
+add_kernels(kernels-simd wasmsimd)
+add_kernels(kernels-relaxed-simd wasmrelaxedsimd-fma -mrelaxed-simd)
+
+# Linked at -O1, which skips Binaryen: it takes far longer than the link, and it inlines the microkernels that
+# must stay functions of their own to keep their accumulators in registers.
+function(add_binary name kernels)
+  add_executable(${name} src/cc/parallel.c $<TARGET_OBJECTS:${kernels}>)
+  set_target_properties(${name} PROPERTIES SUFFIX .wasm)
+  target_compile_options(${name} PRIVATE ${COMMON_OPTIONS})
+  target_link_options(${name} PRIVATE
+    -O1 --no-entry -sSTANDALONE_WASM -sDEFAULT_TO_CXX=0 -sASSERTIONS=0 -sERROR_ON_UNDEFINED_SYMBOLS=1
+    -sSTACK_SIZE=1MB -sIMPORTED_MEMORY -sINITIAL_MEMORY=2MB -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB
+    -sEXPORTED_FUNCTIONS=__emscripten_stack_restore,_emscripten_stack_get_current
+    -Wl,--compress-relocations -Wl,--strip-debug)
+  if(name MATCHES "^threaded")
+    # Emscripten refuses -sSHARED_MEMORY without its JS glue, so the linker is told directly.
+    target_compile_options(${name} PRIVATE -DCWASM_THREADS -matomics -mbulk-memory)
+    target_link_options(${name} PRIVATE -Wl,--shared-memory -Wl,--no-check-features)
+  endif()
+endfunction()
+
+add_binary(simd kernels-simd)
+add_binary(relaxed-simd kernels-relaxed-simd)
+add_binary(threaded-simd kernels-simd)
+add_binary(threaded-relaxed-simd kernels-relaxed-simd)

@@ -1,0 +1,114 @@
+// Finds or installs the Emscripten that emsdk.cfg pins, with CMake and Ninja.
+import fs from 'node:fs';
+import path from 'node:path';
+import { pinsOf } from './pins.mjs';
+import { cachedFolder, findProgram, progress, run, UserError } from './shell.mjs';
+
+/**
+ * @typedef {object} Toolchain
+ * @property {string} emscripten the folder that holds emcc
+ * @property {string} cmake
+ * @property {string} ninja
+ * @property {string | undefined} node the Node.js that came with it, which may be newer than the user's
+ * @property {NodeJS.ProcessEnv} env the environment that its programs need
+ */
+
+const { version: VERSION } = pinsOf('emscripten');
+
+/** @returns {string | undefined} */
+export function findConda() {
+  return findProgram(['micromamba', 'mamba', 'conda']);
+}
+
+/**
+ * Installs conda-forge packages into the cache, and returns their `bin` folder. conda checks their SHA-256.
+ * @param {string} name
+ * @param {string[]} packages
+ * @returns {Promise<string>}
+ */
+export async function condaEnvironment(name, packages) {
+  const folder = await cachedFolder(name, (prefix) => {
+    const conda = findConda();
+    if (!conda) throw new UserError(`Install micromamba, mamba or conda to get ${packages.join(', ')}.`);
+    progress(`Installing ${packages.join(', ')} into ${prefix}`);
+    run(conda, ['create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...packages]);
+  });
+  return path.join(folder, 'bin');
+}
+
+/**
+ * @param {string} name
+ * @param {string} [remedy]
+ * @returns {string}
+ */
+function requireProgram(name, remedy = name) {
+  const program = findProgram([name]);
+  if (program) return program;
+  throw new UserError(
+    `The build needs ${name}. Install micromamba, mamba or conda, through which it gets every tool by itself; ` +
+      `or install ${remedy}, beside git, Python 3, CMake and Ninja.`,
+  );
+}
+
+/**
+ * @param {string} emscripten
+ * @returns {boolean}
+ */
+function isPinnedVersion(emscripten) {
+  const file = path.join(emscripten, 'emscripten-version.txt');
+  return fs.existsSync(file) && fs.readFileSync(file, 'utf8').replace(/["\s]|-git/g, '') === VERSION;
+}
+
+/**
+ * An Emscripten that brings no build tools of its own.
+ * @param {string} emscripten
+ * @returns {Toolchain}
+ */
+function withSystemTools(emscripten) {
+  const [cmake, ninja] = [requireProgram('cmake'), requireProgram('ninja', 'ninja-build')];
+  return { emscripten, cmake, ninja, node: process.env.EMSDK_NODE, env: process.env };
+}
+
+/** @returns {Toolchain | undefined} */
+function installedToolchain() {
+  const emcc = findProgram(['emcc']);
+  const folders = [
+    process.env.EMSDK && path.join(process.env.EMSDK, 'upstream', 'emscripten'),
+    emcc && path.dirname(fs.realpathSync(emcc)),
+  ];
+  const folder = folders.find((candidate) => candidate && isPinnedVersion(candidate));
+  return folder ? withSystemTools(folder) : undefined;
+}
+
+/** @returns {Promise<Toolchain>} */
+async function condaToolchain() {
+  const bin = await condaEnvironment(`emscripten-${VERSION}`, [`emscripten=${VERSION}`, 'cmake', 'ninja']);
+  const [cmake, ninja, node] = ['cmake', 'ninja', 'node'].map((name) => path.join(bin, name));
+  const env = {
+    ...process.env,
+    PATH: `${bin}${path.delimiter}${process.env.PATH}`,
+    EMSDK_PYTHON: path.join(bin, 'python3'),
+    EM_LLVM_ROOT: bin,
+    EM_BINARYEN_ROOT: path.dirname(bin),
+    EM_NODE_JS: node,
+  };
+  return { emscripten: path.join(bin, '..', 'lib', `emscripten-${VERSION}`), cmake, ninja, node, env };
+}
+
+/** @returns {Promise<Toolchain>} */
+async function emsdkToolchain() {
+  for (const name of ['git', 'python3', 'cmake', 'ninja']) requireProgram(name);
+  const folder = await cachedFolder(`emsdk-${VERSION}`, (clone) => {
+    progress(`Installing Emscripten ${VERSION} into ${clone}`);
+    run('git', ['clone', '--depth', '1', '--branch', VERSION, 'https://github.com/emscripten-core/emsdk.git', clone]);
+    for (const step of ['install', 'activate']) run(path.join(clone, 'emsdk'), [step, VERSION], { cwd: clone });
+  }).catch((error) => {
+    throw new UserError(`${error.message}. Install micromamba, mamba or conda, or put emcc ${VERSION} on the PATH.`);
+  });
+  return withSystemTools(path.join(folder, 'upstream', 'emscripten'));
+}
+
+/** @returns {Promise<Toolchain>} */
+export async function getToolchain() {
+  return installedToolchain() ?? (findConda() ? condaToolchain() : emsdkToolchain());
+}

@@ -1,0 +1,26 @@
+// The broadcast engine: runs a flat loop over inputs of any shapes that broadcast together.
+#pragma once
+
+#include "nest.h"
+#include "status.h"
+
+#define MAX_BROADCAST_INPUTS (MAX_OPERANDS - 1)
+
+// Computes `count` adjacent results. Input i holds `count` elements, or just one if bit i of `scalars` is set.
+typedef void FlatLoop(int32_t count, void* out, const void* const* inputs, uint32_t scalars, const void* params);
+
+typedef struct {
+  FlatLoop* loop;
+  const void* params;
+  uint32_t scalar_inputs;  // the inputs that the loop can take as a scalar; the engine spreads the others out
+  float cycles;            // the rough cost of an element
+} Broadcast;
+
+// Widens *shape so that `other` broadcasts to it, or fails.
+Status broadcast_shapes(Shape* shape, const Shape* other);
+
+// Whether `part` broadcasts to `whole` without widening it.
+bool broadcasts_to(const Shape* part, const Shape* whole);
+
+// Fills a non-empty `out` on the thread pool. An input of the same shape may be `out` itself.
+void broadcast_run(const Broadcast* how, const Tensor* out, const Tensor* const* inputs, int32_t input_count);

@@ -1,0 +1,87 @@
+#include "heap.h"
+
+#include <stdlib.h>
+
+#include "weight_cache.h"
+
+#define PAGE 65536.0
+// The last page stays unused, so that no address one past a block wraps to zero.
+#define ADDRESS_SPACE (4294967296.0 - PAGE)
+
+typedef struct {
+  void* allocation;
+  size_t size;
+  BlockTag tag;
+} Header;
+
+static double limit = ADDRESS_SPACE;
+static size_t allocated;
+
+static Header* header_of(const void* block) { return (Header*)block - 1; }
+
+#if !__has_feature(address_sanitizer)
+__attribute__((import_name("on_heap_growth"))) void on_heap_growth(void);
+extern char __heap_base;  // NOLINT(bugprone-reserved-identifier): the linker's name
+
+// Growing costs the engine a garbage collection, so it is done by half at a time where the limit allows.
+static bool grow_to(double bytes) {
+  const double size = PAGE * (double)__builtin_wasm_memory_size(0);
+  if (bytes <= size) return true;
+  const size_t shortfall = (size_t)__builtin_ceil((bytes - size) / PAGE);
+  if (size + PAGE * (double)shortfall > limit) return false;
+  size_t pages = (size_t)(__builtin_fmin(size / 2 + 4 * 1048576.0, limit - size) / PAGE);
+  while (pages > shortfall && __builtin_wasm_memory_grow(0, pages) == SIZE_MAX) pages /= 2;
+  if (pages <= shortfall && __builtin_wasm_memory_grow(0, shortfall) == SIZE_MAX) return false;
+  on_heap_growth();
+  return true;
+}
+
+// Where malloc gets its memory. Emscripten's malloc never gives any back, and means `increment` as unsigned.
+void* sbrk(intptr_t increment) {
+  static char* end = &__heap_base;
+  if (!grow_to((double)(uintptr_t)end + (double)(uintptr_t)increment)) return (void*)-1;  // NOLINT(performance-*)
+  char* start = end;
+  end += (uintptr_t)increment;
+  return start;
+}
+#endif
+
+void* heap_try_allocate(double bytes) {
+  if (!(bytes >= 0 && (double)allocated + bytes <= limit)) return NULL;
+  const size_t size = (size_t)bytes;
+  // Large blocks start on a cache line, so that rows of 16 channels do not straddle two.
+  const size_t alignment = size < 1024 ? 16 : 64;
+  char* allocation = malloc(sizeof(Header) + alignment + size + HEAP_SLACK);
+  if (!allocation) return NULL;
+  char* block = __builtin_align_up(allocation + sizeof(Header), alignment);
+  *header_of(block) = (Header){.allocation = allocation, .size = size};
+  allocated += size;
+  return block;
+}
+
+EXPORT(heap_allocate) void* heap_allocate(double bytes) {
+  void* block = heap_try_allocate(bytes);
+  if (block || !(bytes <= limit)) return block;
+  weight_cache_drop_unused();
+  return heap_try_allocate(bytes);
+}
+
+EXPORT(heap_release) void heap_release(void* block) {
+  if (!block) return;
+  Header* header = header_of(block);
+  if (header->tag.packings) weight_cache_forget(block);
+  allocated -= header->size;
+  free(header->allocation);
+}
+
+EXPORT(heap_expose) void heap_expose(void* block) {
+  weight_cache_forget(block);
+  header_of(block)->tag.exposed = true;
+}
+
+EXPORT(heap_set_limit) void heap_set_limit(double bytes) { limit = __builtin_fmin(bytes, ADDRESS_SPACE); }
+
+size_t heap_block_size(const void* block) { return header_of(block)->size; }
+BlockTag* heap_block_tag(const void* block) { return &header_of(block)->tag; }
+double heap_limit(void) { return limit; }
+EXPORT(heap_bytes_allocated) double heap_bytes_allocated(void) { return (double)allocated; }

@@ -1,0 +1,30 @@
+// Keeps weights in the layout that a microkernel reads, for as long as their tensor lives.
+//
+// A tensor is cached the second time that one layout of it is asked for, so activations and the weights of a
+// training step never enter. The cache holds at most a quarter of the heap's limit and four layouts of a tensor.
+#pragma once
+
+#include "base.h"
+
+// All that the packed bytes depend on, besides the tensor's buffer.
+typedef struct {
+  const void* format;  // any address that is unique to the packing routine
+  int32_t params[7];
+} WeightLayout;
+
+typedef struct {
+  void* data;      // NULL when the weights are not cached: the caller then packs them into scratch
+  bool is_packed;  // when false, the caller must fill `data` before anything else can fail
+} CachedWeights;
+
+// `weights` is the data of an input tensor. The result stays valid until the op ends.
+CachedWeights weight_cache_get(const void* weights, WeightLayout layout, double bytes);
+
+// Drops all that was packed from one block.
+void weight_cache_forget(const void* weights);
+
+// Drops all but what the running op uses.
+void weight_cache_drop_unused(void);
+
+// Tells the cache that the op which ran has ended.
+void weight_cache_end_op(void);

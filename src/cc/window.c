@@ -1,0 +1,87 @@
+#include "window.h"
+
+#include "attr.h"
+
+typedef enum { PAD_VALID, PAD_SAME, PAD_EXPLICIT } PadMode;
+enum { ROUND_FLOOR, ROUND_NEAREST, ROUND_CEIL, ROUND_TRUNCATE };
+
+static double extent_of(const WindowAxis* axis) { return (axis->taps - 1.0) * axis->dilation + 1; }
+
+static double explicit_length(double padded, const WindowAxis* filter, int32_t rounding) {
+  const double length = (padded - extent_of(filter)) / filter->stride + 1;
+  if (rounding == ROUND_CEIL) return __builtin_ceil(length);
+  return __builtin_floor(rounding == ROUND_NEAREST ? length + 0.5 : length);
+}
+
+// Reads `pad` into a mode, and for PAD_EXPLICIT the amounts before and after each axis of the input.
+static Status read_padding(const Op* op, int32_t rank, int32_t* mode, int32_t amounts[][2]) {
+  const Attr* pad = attr_get(op, "pad");
+  *mode = PAD_EXPLICIT;
+  if (pad->kind == ATTR_TEXT) return attr_choice_or(op, "pad", "valid same", mode);
+  return attr_tuple(op, "pad", 0, 2 * rank, &amounts[0][0]);
+}
+
+Status window_from_attrs(const Op* op, const Shape* input, int32_t spatial_rank, const int32_t* taps, Window* window) {
+  const int32_t rank = spatial_rank + 2;
+  ENSURE(input->rank == rank, "the input must have rank %d, but has shape %s", rank, shape_text(input));
+  int32_t channels_first = 0;
+  int32_t rounding = ROUND_TRUNCATE;
+  int32_t mode = PAD_VALID;
+  int32_t strides[3];
+  int32_t dilations[3] = {1, 1, 1};
+  int32_t amounts[5][2] = {0};
+  TRY(attr_choice_or(op, "dataFormat", spatial_rank == 2 ? "NHWC NCHW" : "NDHWC NCDHW", &channels_first));
+  TRY(attr_choice_or(op, "dimRoundingMode", "floor round ceil", &rounding));
+  TRY(attr_tuple(op, "strides", 1, spatial_rank, strides));
+  if (attr_present(op, "dilations")) TRY(attr_tuple(op, "dilations", 1, spatial_rank, dilations));
+  TRY(read_padding(op, rank, &mode, amounts));
+
+  *window = (Window){
+      .spatial_rank = spatial_rank,
+      .channels_first = channels_first,
+      .batch = input->dims[0],
+      .channels = input->dims[channels_first ? 1 : rank - 1],
+      .depth = {.in = 1, .out = 1, .taps = 1, .stride = 1, .dilation = 1},
+  };
+  WindowAxis* const axes[] = {&window->depth, &window->height, &window->width};
+  double all_taps = 1;
+  for (int32_t i = 0; i < spatial_rank; i++) {
+    const int32_t position = 1 + channels_first + i;
+    WindowAxis* axis = axes[3 - spatial_rank + i];
+    *axis = (WindowAxis){.in = input->dims[position], .taps = taps[i], .stride = strides[i], .dilation = dilations[i]};
+    ENSURE(axis->taps > 0, "the filter must not have an axis of length %d", axis->taps);
+    all_taps *= axis->taps;
+
+    double before = amounts[position][0];
+    double out = 0;
+    if (mode == PAD_SAME) {
+      out = divide_up(axis->in, axis->stride);
+      before = __builtin_floor(__builtin_fmax(0, (out - 1) * axis->stride + extent_of(axis) - axis->in) / 2);
+    } else if (mode == PAD_VALID) {
+      out = explicit_length(axis->in, axis, ROUND_FLOOR);
+    } else {
+      // With one number for `pad`, tfjs-core sizes both axes of an image by the filter's height.
+      const bool by_height = spatial_rank == 2 && attr_get(op, "pad")->kind == ATTR_NUMBER;
+      const double padded = before + axis->in + amounts[position][1];
+      const bool fits = spatial_rank == 2 || padded >= extent_of(axis);
+      out = fits ? explicit_length(padded, by_height ? &window->height : axis, rounding) : 0;
+    }
+    out = __builtin_fmax(out, 0);
+    const double reach = __builtin_fmax(out - 1, 0) * axis->stride + extent_of(axis);
+    ENSURE(reach < INT32_MAX && before + axis->in < INT32_MAX && all_taps < INT32_MAX,
+           "the filter, stride, dilation or padding is too large");
+    axis->out = (int32_t)out;
+    axis->pad = (int32_t)before;
+  }
+  return OK;
+}
+
+Shape window_output_shape(const Window* window, int32_t channels) {
+  Shape shape = SHAPE(window->batch);
+  if (window->channels_first) shape.dims[shape.rank++] = channels;
+  if (window->spatial_rank == 3) shape.dims[shape.rank++] = window->depth.out;
+  shape.dims[shape.rank++] = window->height.out;
+  shape.dims[shape.rank++] = window->width.out;
+  if (!window->channels_first) shape.dims[shape.rank++] = channels;
+  return shape;
+}

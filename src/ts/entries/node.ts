@@ -1,0 +1,7 @@
+// The entry point under Node.
+import { nodePlatform } from '../loader/node_platform';
+import { register } from '../register';
+
+export * from '../index';
+
+register(nodePlatform);

@@ -1,0 +1,43 @@
+// Finds out what the engine can run, and offers the answers as tfjs flags.
+import { env } from '@tensorflow/tfjs-core';
+import type { Platform } from './platform';
+
+const SIMD_PREFIX = 0xfd;
+const F32 = 0x7d;
+const splatParam = (index: number): number[] => [0x20, index, SIMD_PREFIX, 0x13];
+
+/** A module whose export `f(a, b)` gives lane 0 of the vector that `code` leaves. */
+function probeModule(code: number[]): Uint8Array<ArrayBuffer> {
+  const section = (id: number, ...bytes: number[]): number[] => [id, bytes.length, ...bytes];
+  const body = [0, ...code, SIMD_PREFIX, 0x1f, 0, 0x0b];
+  return Uint8Array.from([
+    ...[0, 0x61, 0x73, 0x6d, 1, 0, 0, 0],
+    ...section(1, 1, 0x60, 2, F32, F32, 1, F32),
+    ...section(3, 1, 0),
+    ...section(7, 1, 1, 0x66, 0, 0),
+    ...section(10, 1, body.length, ...body),
+  ]);
+}
+
+export function hasSimd(): boolean {
+  return typeof WebAssembly === 'object' && WebAssembly.validate(probeModule(splatParam(0)));
+}
+
+/** relaxed_madd may round twice on an old processor, and the relaxed binary's maths relies on once. */
+function hasFusedMultiplyAdd(): boolean {
+  try {
+    const madd = probeModule([...splatParam(0), ...splatParam(0), ...splatParam(1), SIMD_PREFIX, 0x85, 0x02]);
+    const f = new WebAssembly.Instance(new WebAssembly.Module(madd)).exports.f as (a: number, b: number) => number;
+    // (1 + 2^-12)^2 = 1 + 2^-11 + 2^-24, whose last term a rounded product loses.
+    return f(1 + 2 ** -12, -1 - 2 ** -11) === 2 ** -24;
+  } catch {
+    return false;
+  }
+}
+
+export function registerFlags(platform: Platform): void {
+  env().registerFlag('WASM_HAS_SIMD_SUPPORT', async () => hasSimd());
+  env().registerFlag('WASM_HAS_RELAXED_SIMD_SUPPORT', async () => hasFusedMultiplyAdd());
+  env().registerFlag('WASM_HAS_MULTITHREAD_SUPPORT', async () => platform.threadsObstacle() === undefined);
+  env().registerFlag('WASM_USE_WINOGRAD', () => true);
+}

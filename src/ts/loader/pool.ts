@@ -1,0 +1,76 @@
+// Starts and ends the workers. What they do is in src/cc/parallel.c.
+import type { Runtime } from '../runtime';
+import { messageOf } from './binaries';
+import type { Platform, WorkerHandle, WorkerStart } from './platform';
+
+/** As in src/cc/parallel.h. */
+export const MAX_THREADS = 256;
+const STACK_BYTES = 256 * 1024;
+const START_TIMEOUT_MS = 10_000;
+
+function withTimeout(promise: Promise<unknown>): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error('it did not answer')), START_TIMEOUT_MS);
+    promise.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+export class Pool {
+  threads = 1;
+  /** Why there is only one thread, when workers failed. */
+  problem: string | undefined;
+  private workers: WorkerHandle[] = [];
+
+  constructor(private readonly runtime: Runtime) {}
+
+  /** Never fails: without workers, the calling thread does all the work. */
+  async start(platform: Platform, module: WebAssembly.Module, threads: number): Promise<void> {
+    let stacks: number;
+    try {
+      stacks = this.runtime.allocate((threads - 1) * STACK_BYTES, 'the stacks');
+    } catch (error) {
+      return this.fallBack(error);
+    }
+    const starts: WorkerStart[] = Array.from({ length: threads - 1 }, (_, i) => ({
+      module,
+      memory: this.runtime.memory,
+      stackTop: stacks + (i + 1) * STACK_BYTES,
+      thread: i + 1,
+    }));
+    for (const launch of platform.workerLaunchers()) {
+      try {
+        for (const start of starts) this.workers.push(launch(start));
+        const ready = Promise.all(this.workers.map((worker) => worker.ready));
+        if (platform.waitsForWorkers) await withTimeout(ready);
+        else ready.catch((error) => this.fallBack(error));
+        this.problem = undefined;
+        return this.setThreads(threads);
+      } catch (error) {
+        this.fallBack(error);
+      }
+    }
+  }
+
+  stop(): void {
+    if (this.workers.length > 0) this.runtime.exports.pool_stop();
+    this.terminateWorkers();
+  }
+
+  private setThreads(threads: number): void {
+    this.threads = threads;
+    this.runtime.exports.pool_set_threads(threads);
+  }
+
+  private terminateWorkers(): void {
+    for (const worker of this.workers.splice(0)) {
+      worker.ready.catch(() => {});
+      worker.terminate();
+    }
+  }
+
+  private fallBack(error: unknown): void {
+    this.problem = `A worker could not start: ${messageOf(error)}`;
+    this.setThreads(1);
+    this.terminateWorkers();
+  }
+}

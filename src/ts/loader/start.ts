@@ -1,0 +1,119 @@
+// Starts the backend on the fastest binary that works here, and keeps the reasons for each step down.
+import { env } from '@tensorflow/tfjs-core';
+import { BackendWasm } from '../backend';
+import { Runtime, type WasmExports } from '../runtime';
+import { settings } from '../settings';
+import { BinaryFinder, messageOf, type Binary } from './binaries';
+import { hasSimd, registerFlags } from './features';
+import type { Platform } from './platform';
+import { MAX_THREADS, Pool } from './pool';
+
+const PAGE_BYTES = 65536;
+const INITIAL_PAGES = 32;
+const MOST_PAGES = 65536;
+const LEAST_MAXIMUM_PAGES = 2048;
+
+export interface Running {
+  binary: Binary;
+  runtime: Runtime;
+  pool: Pool;
+}
+
+/** The outcome of the last start. */
+export const state: { running?: Running; reasons: string[]; error?: string } = { reasons: [] };
+
+/** Two logical cores usually share one set of vector units, and models rarely gain from more than eight threads. */
+function defaultThreads(cores: number): number {
+  return cores <= 2 ? cores : Math.min(8, Math.ceil(cores / 2));
+}
+
+/** Some devices refuse to reserve a large maximum. */
+function createMemory(shared: boolean): { memory: WebAssembly.Memory; maximum: number } {
+  for (let maximum = MOST_PAGES; ; maximum /= 2) {
+    try {
+      return { memory: new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum, shared }), maximum };
+    } catch (error) {
+      if (maximum <= LEAST_MAXIMUM_PAGES) throw error;
+    }
+  }
+}
+
+async function launch(platform: Platform, binary: Binary, threads: number): Promise<Running> {
+  const threaded = binary.variant.startsWith('threaded');
+  const { memory, maximum } = createMemory(threaded);
+  const imports = { env: { memory, on_heap_growth: (): void => runtime.refreshViews() } };
+  const exports = (await WebAssembly.instantiate(binary.module, imports)).exports as unknown as WasmExports;
+  exports._initialize();
+  const runtime = new Runtime(exports, memory, maximum * PAGE_BYTES);
+  runtime.setLimit(settings.heapLimit);
+  const pool = new Pool(runtime);
+  if (threaded && threads > 1) await pool.start(platform, binary.module, threads);
+  return { binary, runtime, pool };
+}
+
+async function chooseFeatures(
+  platform: Platform,
+  reasons: string[],
+): Promise<{ simd: boolean; relaxed: boolean; threads: number }> {
+  // Once more, since tfjs-backend-wasm may have put its own detection under these names.
+  registerFlags(platform);
+  const [simd, relaxed, threaded] = await Promise.all(
+    ['SIMD', 'RELAXED_SIMD', 'MULTITHREAD'].map((name) => env().getAsync(`WASM_HAS_${name}_SUPPORT`)),
+  );
+  if (!hasSimd()) throw new Error('WebAssembly SIMD is required: Chrome 91, Firefox 89, Safari 16.4 or Node 20');
+  if (!simd) {
+    reasons.push('The flag WASM_HAS_SIMD_SUPPORT is false, which selects the plainest binary');
+    return { simd: false, relaxed: false, threads: 1 };
+  }
+  if (!relaxed) reasons.push('No relaxed SIMD with fused multiply-add: WASM_HAS_RELAXED_SIMD_SUPPORT is false');
+
+  let threads = settings.threads ?? defaultThreads(platform.cores());
+  if (threads > MAX_THREADS) reasons.push(`At most ${(threads = MAX_THREADS)} threads can run`);
+  const obstacle = platform.threadsObstacle() ?? (threaded ? undefined : 'WASM_HAS_MULTITHREAD_SUPPORT is false');
+  if (threads > 1 && obstacle) reasons.push(`No threads: ${obstacle}`);
+  return { simd: true, relaxed: Boolean(relaxed), threads: obstacle ? 1 : threads };
+}
+
+async function startFastest(platform: Platform, reasons: string[]): Promise<Running> {
+  const { simd, relaxed, threads } = await chooseFeatures(platform, reasons);
+  const finder = new BinaryFinder(platform, !simd);
+  const attempts = [
+    () => finder.supplied(),
+    () => (threads > 1 ? finder.best('threaded-simd', relaxed ? 'threaded-relaxed-simd' : undefined) : undefined),
+    () => finder.best('simd', relaxed ? 'relaxed-simd' : undefined),
+  ];
+  for (const attempt of attempts) {
+    const binary = await attempt();
+    reasons.push(...finder.problems.splice(0));
+    if (!binary) continue;
+    try {
+      if (binary.variant.includes('relaxed') && !relaxed) throw new Error('it needs relaxed SIMD');
+      const running = await launch(platform, binary, threads);
+      if (attempt === attempts[0]) reasons.push('The application supplied this binary');
+      return running;
+    } catch (error) {
+      reasons.push(`Could not start ${binary.origin}: ${messageOf(error)}`);
+    }
+  }
+  throw new Error(
+    `${reasons.filter((reason) => reason.startsWith('Could not')).join('. ')}. Serve the .wasm files of ` +
+      `tfjs-backend-cwasm/dist and pass their folder to setWasmPaths, or import tfjs-backend-cwasm/inline.`,
+  );
+}
+
+export async function startBackend(platform: Platform): Promise<BackendWasm> {
+  state.reasons = [];
+  state.error = undefined;
+  try {
+    const running = await startFastest(platform, state.reasons);
+    state.running = running;
+    return new BackendWasm(running.runtime, () => {
+      running.pool.stop();
+      if (state.running === running) state.running = undefined;
+    });
+  } catch (error) {
+    // tfjs only resolves setBackend to false, so getBackendInfo is where the application finds out why.
+    state.error = messageOf(error);
+    throw error;
+  }
+}

@@ -1,0 +1,25 @@
+// A worker's whole program. It is a string, so that no minifier or transpiler can make it depend on a bundle.
+
+/** A function of a WorkerStart and a callback that reports '' when the worker is ready, or else why not. */
+const WORK = `({ module, memory, stackTop, thread }, report) => {
+  let wasm;
+  try {
+    wasm = new WebAssembly.Instance(module, { env: { memory, on_heap_growth() {} } }).exports;
+  } catch (error) {
+    return report(String(error));
+  }
+  report('');
+  for (;;) {
+    wasm._emscripten_stack_restore(stackTop);
+    try {
+      return wasm.pool_work(thread);
+    } catch (trap) {
+      wasm.pool_report_trap();
+    }
+  }
+}`;
+
+export const BROWSER_WORKER = `onmessage = (event) => (${WORK})(event.data, (problem) => postMessage(problem));\n`;
+
+export const NODE_WORKER = `const { parentPort, workerData } = require('node:worker_threads');
+(${WORK})(workerData, (problem) => parentPort.postMessage(problem));`;

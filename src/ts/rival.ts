@@ -1,0 +1,54 @@
+// Makes the name 'wasm' ours when tfjs-backend-wasm is loaded too, before or after us.
+//
+// tfjs ignores a second registerBackend but obeys a second registerKernel, which would pair one package's backend
+// with the other's kernels. It has no hooks for either, so this file reaches into its registries.
+import { engine, type KernelConfig, type KernelFunc } from '@tensorflow/tfjs-core';
+
+type KernelRegistry = Map<string, KernelConfig>;
+
+/** tfjs-backend-wasm registers its kernels in one run that starts with this one, and then its backend. */
+const RIVAL_FIRST_KERNEL = 'wasm__FusedMatMul';
+
+function kernelRegistry(): KernelRegistry | undefined {
+  return (globalThis as { _tfGlobals?: Map<string, KernelRegistry> })._tfGlobals?.get('kernelRegistry');
+}
+
+/**
+ * Frees the name. An instance that already runs is not disposed, so its tensors can still move to ours.
+ * Returns a function that gives the kernel for that instance, which stays active until the next setBackend.
+ */
+export function displaceRival(): (backend: unknown, kernel: string) => KernelFunc | undefined {
+  const { registry, registryFactory } = engine();
+  const rival = registry.wasm;
+  const kernels = rival && new Map(kernelRegistry());
+  delete registry.wasm;
+  delete registryFactory.wasm;
+  return (backend, kernel) => (backend === rival ? kernels?.get(`wasm_${kernel}`)?.kernelFunc : undefined);
+}
+
+/** Undoes the registrations of a tfjs-backend-wasm that loads later. The application's own kernels stay. */
+export function guardAgainstRival(): void {
+  const kernels = kernelRegistry();
+  if (!kernels) return;
+  let replaced: Map<string, KernelConfig | undefined> | undefined;
+  const set = Map.prototype.set.bind(kernels);
+  kernels.set = (key, config) => {
+    if (key === RIVAL_FIRST_KERNEL) replaced = new Map();
+    if (config.backendName === 'wasm' && !replaced?.has(key)) replaced?.set(key, kernels.get(key));
+    return set(key, config);
+  };
+
+  const tfEngine = engine();
+  const { registerBackend } = Object.getPrototypeOf(tfEngine) as typeof tfEngine;
+  tfEngine.registerBackend = (name, factory, priority) => {
+    // Its run is far longer than any application's.
+    if (name === 'wasm' && 'wasm' in tfEngine.registryFactory && replaced && replaced.size > 50) {
+      for (const [key, config] of replaced) {
+        if (config) set(key, config);
+        else kernels.delete(key);
+      }
+      replaced = undefined;
+    }
+    return registerBackend.call(tfEngine, name, factory, priority);
+  };
+}
