@@ -4,6 +4,11 @@
 #include "copy_plane.h"  // IWYU pragma: export
 #include "nest.h"
 
+// The bytes of one work item: enough to hide its set-up, and few enough that both its sides stay in L1.
+#define TILE_BYTES 16384
+// What a copy roughly achieves, for parallel_for.
+#define BYTES_PER_CYCLE 8
+
 typedef struct {
   char* data;
   int32_t width;  // of an element, in bytes
@@ -17,6 +22,12 @@ View view_dense(const void* data, int32_t width, int32_t rank, const int32_t* di
 
 static inline View view_of(const Tensor* tensor) {
   return view_dense(tensor->data, dtype_width(tensor->dtype), tensor->shape.rank, tensor->shape.dims);
+}
+
+// Adds an innermost axis.
+static inline void view_append(View* view, int32_t length, int32_t stride) {
+  view->dims[view->rank] = length;
+  view->strides[view->rank++] = stride;
 }
 
 // Keeps `length` elements of an axis, from `begin` on and `step` apart.
