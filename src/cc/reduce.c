@@ -3,11 +3,14 @@
 #include "copy_plane.h"
 #include "parallel.h"
 
-// The most elements that one pass folds. A row's are spread over 16 lanes, so each lane sees as many as a column.
-#define ROW_BLOCK 1024
+// The most rows that one pass folds into a lane.
 #define COLUMN_BLOCK 64
 // The columns in one work item.
-#define STRIP 256
+#define STRIP 1024
+// Rows of fewer columns than this are laid side by side, this many at a time, to fill whole vectors.
+#define NARROW 16
+// Wide rows are read this many at a time: about as many streams as a prefetcher follows.
+#define STREAMS 8
 
 // One pass turns [outer, length, inner] into [outer, blocks, inner].
 typedef struct {
@@ -21,24 +24,44 @@ typedef struct {
   int32_t strips;
 } Pass;
 
+static void fold_narrow(const Reducer* reducer, int32_t* out, const int32_t* x, int32_t length, int32_t inner) {
+  int32_t side_by_side[NARROW * NARROW];
+  const int32_t width = NARROW * inner;
+  reducer->columns(side_by_side, x, width, length / NARROW, width, false);
+  reducer->columns(side_by_side, x + length / NARROW * width, length % NARROW * inner, 1, 0, true);
+  reducer->columns(out, side_by_side, inner, NARROW, inner, false);
+}
+
+static void fold_block(const Reducer* reducer, int32_t* out, const int32_t* x, int32_t count, int32_t length,
+                       int32_t inner) {
+  if (inner == 1) return reducer->rows(out, x, 1, length);
+  if (inner < NARROW && length > COLUMN_BLOCK) return fold_narrow(reducer, out, x, length, inner);
+  const int32_t step = inner > 32 ? STREAMS : length;
+  for (int32_t j = 0; j < length; j += step) {
+    reducer->columns(out, x + j * inner, count, min_i32(step, length - j), inner, j > 0);
+  }
+}
+
 static void fold_items(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
   const Pass* pass = context;
   if (pass->inner == 1 && pass->blocks == 1) {
     pass->reducer->rows(pass->out + begin, pass->x + begin * pass->length, end - begin, pass->length);
     return;
   }
+  int32_t strip = begin % pass->strips;
+  int32_t block = begin / pass->strips % pass->blocks;
+  int32_t outer = begin / pass->strips / pass->blocks;
   for (int32_t item = begin; item < end; item++) {
-    const int32_t column = item % pass->strips * STRIP;
-    const int32_t block = item / pass->strips;
-    const int32_t first = block % pass->blocks * pass->block_length;
-    const int32_t length = min_i32(pass->block_length, pass->length - first);
-    const int32_t* x = pass->x + (block / pass->blocks * pass->length + first) * pass->inner + column;
-    int32_t* out = pass->out + block * pass->inner + column;
-    if (pass->inner == 1) {
-      pass->reducer->rows(out, x, 1, length);
-    } else {
-      pass->reducer->columns(out, x, min_i32(STRIP, pass->inner - column), length, pass->inner);
-    }
+    const int32_t column = strip * STRIP;
+    const int32_t first = block * pass->block_length;
+    fold_block(pass->reducer, pass->out + (outer * pass->blocks + block) * pass->inner + column,
+               pass->x + (outer * pass->length + first) * pass->inner + column, min_i32(STRIP, pass->inner - column),
+               min_i32(pass->block_length, pass->length - first), pass->inner);
+    if (++strip < pass->strips) continue;
+    strip = 0;
+    if (++block < pass->blocks) continue;
+    block = 0;
+    outer++;
   }
 }
 
@@ -46,7 +69,7 @@ static void fold_items(const void* context, int32_t begin, int32_t end, UNUSED i
 static Status fold_axis(Op* op, const Reducer* reducer, int32_t* out, const int32_t** x, int32_t outer, int32_t length,
                         int32_t inner) {
   while (length > 1) {
-    const int32_t block_length = min_i32(length, inner == 1 ? ROW_BLOCK : COLUMN_BLOCK);
+    const int32_t block_length = min_i32(length, inner < NARROW ? ROW_BLOCK : COLUMN_BLOCK);
     Pass pass = {
         reducer, *x, out, length, inner, block_length, divide_up(length, block_length), divide_up(inner, STRIP)};
     if (!out || pass.blocks > 1) SCRATCH(op, pass.out, (double)outer * pass.blocks * inner);
@@ -83,4 +106,8 @@ Status reduce(Op* op, const Reducer* reducer, void* out, const Tensor* x, uint32
     if (axis < shape->rank) outer *= shape->dims[axis];
   }
   return OK;
+}
+
+void divide_sums(float* sums, int32_t count, float divisor) {
+  for (; count > 0; count -= 4, sums += 4) store_lanes(sums, wasm_f32x4_div(wasm_v128_load(sums), splat(divisor)), count);
 }

@@ -1,0 +1,134 @@
+// MaxPool and AvgPool, 2-D and 3-D. Padding takes no part in either, and MaxPool passes over NaN.
+//
+// A window is folded one axis after another: first the input rows under an output row, then along the row that results.
+#include "convert.h"
+#include "copy_plane.h"
+#include "pool.h"
+#include "reduce.h"
+
+// Longer folds go in blocks, which keeps a sum accurate.
+#define FOLD_BLOCK 512
+
+typedef struct {
+  Window window;
+  const Reducer* reducer;
+  bool averages;
+  SlidingPool* sliding;
+  const int32_t* x;
+  int32_t* out;
+  int32_t row_size;  // of the input
+  int32_t* scratch;  // a row for each thread, or for `sliding` one row of the identity
+} Pool;
+
+static void fold(const Pool* pool, int32_t* out, const int32_t* x, int32_t count, int32_t length, int32_t stride,
+                 bool onto) {
+  int32_t j = 0;
+  do {
+    pool->reducer->columns(out, x + j * stride, count, min_i32(FOLD_BLOCK, length - j), stride, onto || j > 0);
+    j += FOLD_BLOCK;
+  } while (j < length);
+}
+
+// `row` holds the folds of `row_count` input rows.
+static void pool_along_row(const Pool* pool, int32_t* out, const int32_t* row, int32_t row_count) {
+  const WindowAxis* width = &pool->window.width;
+  const int32_t channels = pool->window.channels;
+  const Span interior = window_interior(width);
+  for (int32_t pixel = 0, pixels = 1; pixel < width->out; pixel += pixels) {
+    // With a stride of 1, whole windows are one flat run however few the channels.
+    pixels = width->stride == 1 && pixel == interior.begin ? max_i32(1, span_length(interior)) : 1;
+    const Span span = pool_span(width, pixel);
+    int32_t* to = out + pixel * channels;
+    fold(pool, to, row + span.begin * channels, pixels * channels, span_length(span), channels, false);
+    if (pool->averages) divide_sums((float*)to, pixels * channels, (float)max_i32(1, row_count * span_length(span)));
+  }
+}
+
+static void pool_rows(const void* context, int32_t begin, int32_t end, int thread) {
+  const Pool* pool = context;
+  const Window* w = &pool->window;
+  for (int32_t item = begin; item < end; item++) {
+    const int32_t plane = item / w->height.out;
+    const Span ys = pool_span(&w->height, item % w->height.out);
+    const Span zs = pool_span(&w->depth, plane % w->depth.out);
+    const int32_t first_plane = plane / w->depth.out * w->depth.in + zs.begin;
+    const int32_t* x = pool->x + (first_plane * w->height.in + ys.begin) * pool->row_size;
+    int32_t* out = pool->out + item * w->width.out * w->channels;
+    if (pool->sliding) {
+      const float* rows[3];
+      for (int i = 0; i < 3; i++) rows[i] = (const float*)(i < span_length(ys) ? x + i * pool->row_size : pool->scratch);
+      pool->sliding(w, (float*)out, rows, span_length(ys));
+      continue;
+    }
+    int32_t* row = pool->scratch + thread * pool->row_size;
+    if (span_length(zs) == 0) fold(pool, row, x, pool->row_size, 0, 0, false);
+    for (int32_t z = 0; z < span_length(zs); z++) {
+      fold(pool, row, x + z * w->height.in * pool->row_size, pool->row_size, span_length(ys), pool->row_size, z > 0);
+    }
+    pool_along_row(pool, out, row, span_length(zs) * span_length(ys));
+  }
+}
+
+static bool covers_axis(const WindowAxis* axis) { return axis->out == 1 && span_length(pool_span(axis, 0)) == axis->in; }
+
+static Status pool_into(Op* op, Pool* pool) {
+  Window* w = &pool->window;
+  const Tensor* x = op_input(op, 0);
+  const int32_t out_size = op_output(op, 0)->size;
+  const v128_t identity = pool->reducer->identity();
+  if (x->size == 0) {
+    fill_elements(pool->out, &identity, 4, out_size);
+    return OK;
+  }
+  if (w->channels_first) {
+    w->batch *= w->channels;
+    w->channels = 1;
+  }
+  if (covers_axis(&w->depth) && covers_axis(&w->height) && covers_axis(&w->width)) {
+    const Tensor images = {.data = x->data, .size = x->size, .shape = SHAPE(w->batch, window_in_pixels(w), w->channels)};
+    TRY(reduce(op, pool->reducer, pool->out, &images, 1 << 1));
+    if (pool->averages) divide_sums((float*)pool->out, out_size, (float)window_in_pixels(w));
+    return OK;
+  }
+
+  pool->x = x->data;
+  pool->row_size = w->width.in * w->channels;
+  pool->sliding = x->dtype == F32 ? find_sliding_pool(w, pool->averages) : NULL;
+  SCRATCH(op, pool->scratch, (double)pool->row_size * (pool->sliding ? 1 : parallel_threads()));
+  if (pool->sliding) fill_elements(pool->scratch, &identity, 4, pool->row_size);
+  const float rows_read = (float)min_i32(w->depth.taps, w->depth.in) * (float)min_i32(w->height.taps, w->height.in);
+  parallel_for(w->batch * w->depth.out * w->height.out, 50 + 0.3F * (rows_read + 2) * (float)pool->row_size, pool_rows,
+               pool);
+  return OK;
+}
+
+static Status prepare(Op* op) {
+  const Tensor* x = op_input(op, 0);
+  Window* window = OP_PLAN(op, Window);
+  TRY(pool_window(op, &x->shape, window));
+  return op_declare_output(op, x->dtype, window_output_shape(window, window->channels));
+}
+
+static Status run_average(Op* op) {
+  Pool pool = {*OP_PLAN(op, Window), &REDUCE_SUM_F32, .averages = true, .out = op_output(op, 0)->data};
+  return pool_into(op, &pool);
+}
+
+static Status run_max(Op* op) {
+  const Tensor* out = op_output(op, 0);
+  Pool pool = {*OP_PLAN(op, Window), out->dtype == F32 ? &REDUCE_MAX_NUMBER : &REDUCE_MAX_I32, .out = out->data};
+  if (out->dtype != BOOL) return pool_into(op, &pool);
+  pool.reducer = &REDUCE_ANY;
+  TRY(op_convert_input(op, 0, I32));
+  SCRATCH(op, pool.out, out->size);
+  TRY(pool_into(op, &pool));
+  convert(out->data, BOOL, pool.out, I32, out->size);
+  return OK;
+}
+
+KERNEL(AvgPool, .inputs = {{"x", AS_F32}}, .attrs = {POOL_ATTRS}, .prepare = prepare, .run = run_average, .row = POOL_2D)
+KERNEL(AvgPool3D, .inputs = {{"x", AS_F32}}, .attrs = {POOL_ATTRS, "dataFormat"}, .prepare = prepare, .run = run_average,
+       .row = POOL_3D)
+KERNEL(MaxPool, .inputs = {{"x", REAL}}, .attrs = {POOL_ATTRS}, .prepare = prepare, .run = run_max, .row = POOL_2D)
+KERNEL(MaxPool3D, .inputs = {{"x", REAL}}, .attrs = {POOL_ATTRS, "dataFormat"}, .prepare = prepare, .run = run_max,
+       .row = POOL_3D)

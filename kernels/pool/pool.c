@@ -1,0 +1,34 @@
+#include "pool.h"
+
+Status pool_window(const Op* op, const Shape* input, Window* window) {
+  const int32_t spatial_rank = *(const int32_t*)op->kernel->row;
+  int32_t taps[3];
+  TRY(attr_tuple(op, "filterSize", 1, spatial_rank, taps));
+  return window_from_attrs(op, input, spatial_rank, taps, window);
+}
+
+Status expect_output_shape(const Window* window, const Tensor* dy) {
+  const Shape shape = window_output_shape(window, window->channels);
+  ENSURE(shape_equal(&dy->shape, &shape), "dy must have shape %s, but has %s", shape_text(&shape),
+         shape_text(&dy->shape));
+  return OK;
+}
+
+Status prepare_pool_gradient(Op* op) {
+  const Tensor* dy = op_input(op, 0);
+  const Tensor* x = op_input(op, 1);
+  Window* window = OP_PLAN(op, Window);
+  TRY(pool_window(op, &x->shape, window));
+  TRY(op_expect_rank(op, 0, x->shape.rank));
+
+  // tfjs-core does not pass dimRoundingMode on to a 2-D gradient, so only dy shows that a length was rounded up.
+  if (window->spatial_rank == 2 && attr_get(op, "pad")->kind != ATTR_TEXT && !attr_present(op, "dimRoundingMode")) {
+    for (int i = 0; i < 2; i++) {
+      WindowAxis* axis = i ? &window->width : &window->height;
+      const bool fits = (double)axis->out * axis->stride + axis->taps < INT32_MAX;
+      if (fits && dy->shape.dims[1 + i] - 1 == axis->out) axis->out++;
+    }
+  }
+  TRY(expect_output_shape(window, dy));
+  return op_declare_output(op, F32, x->shape);
+}

@@ -1,0 +1,35 @@
+// What the pooling kernels share: their window, and the shapes of their gradients.
+#pragma once
+
+#include "kernel.h"
+#include "window.h"
+
+#define POOL_ATTRS "filterSize", "strides", "pad", "dimRoundingMode"
+
+// The rows of the 2-D and 3-D kernels.
+#define POOL_2D (&(const int32_t){2})
+#define POOL_3D (&(const int32_t){3})
+
+// Reads `filterSize` and the window's attributes. The kernel's row gives the number of spatial axes.
+Status pool_window(const Op* op, const Shape* input, Window* window);
+
+// Checks that `dy` has the shape of the window's output.
+Status expect_output_shape(const Window* window, const Tensor* dy);
+
+// As pool_window, for a gradient with the inputs `dy` and `input`. It also declares the output.
+Status prepare_pool_gradient(Op* op);
+
+// The input positions under an output of a pool, whose taps are adjacent.
+static inline Span pool_span(const WindowAxis* axis, int32_t out) {
+  const int32_t origin = window_origin(axis, out);
+  return (Span){clamp_i32(origin, 0, axis->in), clamp_i32(origin + axis->taps, 0, axis->in)};
+}
+
+static inline int32_t span_length(Span span) { return span.end - span.begin; }
+
+// Writes one output row of a float32 pool from the input rows under it, of which a 2x2 pool reads two.
+// `row_count` of them are in the image; the others point at the fold's identity.
+typedef void SlidingPool(const Window* window, float* out, const float* const rows[3], int32_t row_count);
+
+// The loop that is specialised for a window, or NULL.
+SlidingPool* find_sliding_pool(const Window* window, bool averages);
