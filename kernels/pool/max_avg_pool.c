@@ -56,7 +56,8 @@ static void pool_rows(const void* context, int32_t begin, int32_t end, int threa
     int32_t* out = pool->out + item * w->width.out * w->channels;
     if (pool->sliding) {
       const float* rows[3];
-      for (int i = 0; i < 3; i++) rows[i] = (const float*)(i < span_length(ys) ? x + i * pool->row_size : pool->scratch);
+      for (int i = 0; i < 3; i++)
+        rows[i] = (const float*)(i < span_length(ys) ? x + i * pool->row_size : pool->scratch);
       pool->sliding(w, (float*)out, rows, span_length(ys));
       continue;
     }
@@ -69,7 +70,9 @@ static void pool_rows(const void* context, int32_t begin, int32_t end, int threa
   }
 }
 
-static bool covers_axis(const WindowAxis* axis) { return axis->out == 1 && span_length(pool_span(axis, 0)) == axis->in; }
+static bool covers_axis(const WindowAxis* axis) {
+  return axis->out == 1 && span_length(pool_span(axis, 0)) == axis->in;
+}
 
 static Status pool_into(Op* op, Pool* pool) {
   Window* w = &pool->window;
@@ -85,7 +88,8 @@ static Status pool_into(Op* op, Pool* pool) {
     w->channels = 1;
   }
   if (covers_axis(&w->depth) && covers_axis(&w->height) && covers_axis(&w->width)) {
-    const Tensor images = {.data = x->data, .size = x->size, .shape = SHAPE(w->batch, window_in_pixels(w), w->channels)};
+    const Tensor images = {
+        .data = x->data, .size = x->size, .shape = SHAPE(w->batch, window_in_pixels(w), w->channels)};
     TRY(reduce(op, pool->reducer, pool->out, &images, 1 << 1));
     if (pool->averages) divide_sums((float*)pool->out, out_size, (float)window_in_pixels(w));
     return OK;
@@ -126,9 +130,10 @@ static Status run_max(Op* op) {
   return OK;
 }
 
-KERNEL(AvgPool, .inputs = {{"x", AS_F32}}, .attrs = {POOL_ATTRS}, .prepare = prepare, .run = run_average, .row = POOL_2D)
-KERNEL(AvgPool3D, .inputs = {{"x", AS_F32}}, .attrs = {POOL_ATTRS, "dataFormat"}, .prepare = prepare, .run = run_average,
-       .row = POOL_3D)
+KERNEL(AvgPool, .inputs = {{"x", AS_F32}}, .attrs = {POOL_ATTRS}, .prepare = prepare, .run = run_average,
+       .row = POOL_2D)
+KERNEL(AvgPool3D, .inputs = {{"x", AS_F32}}, .attrs = {POOL_ATTRS, "dataFormat"}, .prepare = prepare,
+       .run = run_average, .row = POOL_3D)
 KERNEL(MaxPool, .inputs = {{"x", REAL}}, .attrs = {POOL_ATTRS}, .prepare = prepare, .run = run_max, .row = POOL_2D)
 KERNEL(MaxPool3D, .inputs = {{"x", REAL}}, .attrs = {POOL_ATTRS, "dataFormat"}, .prepare = prepare, .run = run_max,
        .row = POOL_3D)

@@ -70,9 +70,9 @@ ALWAYS_INLINE void slide(bool averages, int taps, int stride, const Window* wind
   }
 }
 
-#define SLIDING(name, averages, taps, stride)                                                      \
+#define SLIDING(name, averages, taps, stride)                                                         \
   static void name(const Window* window, float* out, const float* const rows[3], int32_t row_count) { \
-    slide(averages, taps, stride, window, out, rows, row_count);                                   \
+    slide(averages, taps, stride, window, out, rows, row_count);                                      \
   }
 
 SLIDING(average_2_by_2, true, 2, 2)

@@ -46,7 +46,7 @@ static Status run_mean(Op* op) {
   return OK;
 }
 
-#define REDUCTION(Name, dtypes, axis_attr, run_function, ...)                                                      \
+#define REDUCTION(Name, dtypes, axis_attr, run_function, ...)                                                          \
   KERNEL(Name, .inputs = {{"x", dtypes}}, .attrs = {axis_attr, "keepDims"}, .prepare = prepare, .run = (run_function), \
          .row = &(const Reduction){__VA_ARGS__})
 

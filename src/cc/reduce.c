@@ -109,5 +109,6 @@ Status reduce(Op* op, const Reducer* reducer, void* out, const Tensor* x, uint32
 }
 
 void divide_sums(float* sums, int32_t count, float divisor) {
-  for (; count > 0; count -= 4, sums += 4) store_lanes(sums, wasm_f32x4_div(wasm_v128_load(sums), splat(divisor)), count);
+  for (; count > 0; count -= 4, sums += 4)
+    store_lanes(sums, wasm_f32x4_div(wasm_v128_load(sums), splat(divisor)), count);
 }
