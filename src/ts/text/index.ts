@@ -1,4 +1,13 @@
 // The kernels that read text or draw, and so cannot be C.
 import type { KernelFunc } from '@tensorflow/tfjs-core';
+import { draw } from './draw';
+import { scriptKernel } from './script_kernel';
+import { staticRegexReplace, stringNGrams, stringSplit, stringToHashBucketFast } from './strings';
 
-export const SCRIPT_KERNELS: Record<string, KernelFunc> = {};
+export const SCRIPT_KERNELS: Record<string, KernelFunc> = {
+  Draw: scriptKernel('Draw', draw),
+  StaticRegexReplace: scriptKernel('StaticRegexReplace', staticRegexReplace),
+  StringNGrams: scriptKernel('StringNGrams', stringNGrams),
+  StringSplit: scriptKernel('StringSplit', stringSplit),
+  StringToHashBucketFast: scriptKernel('StringToHashBucketFast', stringToHashBucketFast),
+};
