@@ -1,0 +1,120 @@
+// Written by scripts/fit-coefficients.mjs: edit that. The lowest power comes first.
+// simd_math.h says why these are volatile.
+#pragma once
+
+// clang-format off
+
+// asin(x) = x + x^3 P(x^2), on [0, 0.5], with a relative error of 4.8e-9.
+static const volatile float ASIN_TERMS[] = {
+    1.66667521e-1F,
+    7.49531835e-2F,
+    4.54672389e-2F,
+    2.41973214e-2F,
+    4.21325006e-2F,
+};
+
+// atan(x) = x + x^3 P(x^2), on [0, 1], with a relative error of 1.7e-8.
+static const volatile float ATAN_TERMS[] = {
+    -3.33331555e-1F,
+    1.99938416e-1F,
+    -1.42116606e-1F,
+    1.06685787e-1F,
+    -7.55811706e-2F,
+    4.32864912e-2F,
+    -1.64168701e-2F,
+    2.93368683e-3F,
+};
+
+// cos(x) = 1 + x^2 P(x^2), on [0, 0.7854], with a relative error of 1.2e-10.
+static const volatile float COS_TERMS[] = {
+    -5.00000000e-1F,
+    4.16666456e-2F,
+    -1.38873106e-3F,
+    2.44325547e-5F,
+};
+
+// cosh(x) = 1 + x^2 P(x^2), on [0, 0.3467], with a relative error of 9.6e-11.
+static const volatile float COSH_TERMS[] = {
+    5.00000000e-1F,
+    4.16664630e-2F,
+    1.39350735e-3F,
+};
+
+// erf(x) / sqrt(1 - erf(x)^2) = x + x P(x^2), on [0, 3.7], with a relative error of 2.3e-7.
+static const volatile float ERF_TERMS[] = {
+    1.28378913e-1F,
+    3.42234164e-1F,
+    8.03799257e-2F,
+    1.28276320e-2F,
+    1.20945217e-3F,
+    2.24521398e-4F,
+    -9.86821942e-6F,
+    2.90724961e-6F,
+};
+
+// 2^x = 1 + x P(x), on [-0.5, 0.5], with a relative error of 4.6e-11.
+static const volatile double EXP2_F64_TERMS[] = {
+    6.9314718070271963e-1,
+    2.4022651063150016e-1,
+    5.5504103707675195e-2,
+    9.6180386912930044e-3,
+    1.3333932574659283e-3,
+    1.5466561609596682e-4,
+    1.5196375395200559e-5,
+};
+
+// expm1(x) = x + x^2 P(x), on [-0.3467, 0.3467], with a relative error of 1.4e-8.
+static const volatile float EXPM1_TERMS[] = {
+    4.99999970e-1F,
+    1.66665480e-1F,
+    4.16674279e-2F,
+    8.36608838e-3F,
+    1.38712907e-3F,
+};
+
+// log((1 + x) / (1 - x)) = 2 x + x^3 P(x^2), on [0, 0.1716], with a relative error of 8.0e-10.
+static const volatile float LOG_TERMS[] = {
+    6.66667759e-1F,
+    3.99776012e-1F,
+    2.98700154e-1F,
+};
+
+// log2((1 + x) / (1 - x)) = x P(x^2), on [0, 0.1716], with a relative error of 4.2e-12.
+static const volatile double LOG2_F64_TERMS[] = {
+    2.8853900817900016e+0,
+    9.6179667345414754e-1,
+    5.7708356220222257e-1,
+    4.1167415751944153e-1,
+    3.4070224843160923e-1,
+};
+
+// log((1 + x) / (1 - x)) = 2 x + x^3 P(x^2), on [0, 0.3333], with a relative error of 4.4e-9.
+static const volatile float LOG_WIDE_TERMS[] = {
+    6.66664183e-1F,
+    4.00214016e-1F,
+    2.80040056e-1F,
+    2.80004621e-1F,
+};
+
+// sin(x) = x + x^3 P(x^2), on [0, 0.7854], with a relative error of 3.9e-9.
+static const volatile float SIN_TERMS[] = {
+    -1.66666552e-1F,
+    8.33219010e-3F,
+    -1.95184926e-4F,
+};
+
+// sinh(x) = x + x^3 P(x^2), on [0, 0.3467], with a relative error of 1.3e-8.
+static const volatile float SINH_TERMS[] = {
+    1.66665435e-1F,
+    8.36652890e-3F,
+};
+
+// tan(x) = x + x^3 P(x^2), on [0, 0.7854], with a relative error of 1.7e-8.
+static const volatile float TAN_TERMS[] = {
+    3.33331585e-1F,
+    1.33387536e-1F,
+    5.34152687e-2F,
+    2.44153552e-2F,
+    3.14438227e-3F,
+    9.37052537e-3F,
+};
