@@ -1,0 +1,83 @@
+// The gradients of AvgPool and AvgPool3D: each output's share goes to every input under it.
+#include "copy_plane.h"
+#include "pool.h"
+#include "reduce.h"
+
+typedef struct {
+  Window window;
+  bool counts_padding;
+  const float* dy;
+  float* dx;
+  float* shares;  // an output row for each thread
+} Gradient;
+
+// The outputs whose windows hold an input position.
+static Span outputs_over(const WindowAxis* axis, int32_t in) {
+  const int32_t padded = in + axis->pad;
+  const int32_t end = min_i32(axis->out, padded / axis->stride + 1);
+  return (Span){padded < axis->taps ? 0 : min_i32(end, (padded - axis->taps) / axis->stride + 1), end};
+}
+
+static float taps_counted(const Gradient* gradient, const WindowAxis* axis, int32_t out) {
+  return (float)(gradient->counts_padding ? axis->taps : max_i32(1, span_length(pool_span(axis, out))));
+}
+
+static void add_scaled(float* sums, const float* x, int32_t count, float scale) {
+  for (; count > 0; count -= 4, sums += 4, x += 4) {
+    store_lanes(sums, madd(wasm_v128_load(x), splat(scale), wasm_v128_load(sums)), count);
+  }
+}
+
+// The divisor is a product of one factor for each axis, so the axes can be handled in turn.
+static void gather_rows(const void* context, int32_t begin, int32_t end, int thread) {
+  const Gradient* gradient = context;
+  const Window* w = &gradient->window;
+  const int32_t channels = w->channels;
+  const int32_t row_size = w->width.out * channels;
+  float* shares = gradient->shares + thread * row_size;
+  for (int32_t item = begin; item < end; item++) {
+    const int32_t plane = item / w->height.in;
+    const Span ys = outputs_over(&w->height, item % w->height.in);
+    const Span zs = outputs_over(&w->depth, plane % w->depth.in);
+    fill_elements(shares, &(float){0}, 4, row_size);
+    for (int32_t z = zs.begin; z < zs.end; z++) {
+      const float* dy = gradient->dy + (plane / w->depth.in * w->depth.out + z) * w->height.out * row_size;
+      for (int32_t y = ys.begin; y < ys.end; y++) {
+        const float taps = taps_counted(gradient, &w->depth, z) * taps_counted(gradient, &w->height, y);
+        add_scaled(shares, dy + y * row_size, row_size, 1 / taps);
+      }
+    }
+    for (int32_t x = 0; x < w->width.out; x++) {
+      divide_sums(shares + x * channels, channels, taps_counted(gradient, &w->width, x));
+    }
+    for (int32_t x = 0; x < w->width.in; x++) {
+      const Span xs = outputs_over(&w->width, x);
+      REDUCE_SUM_F32.columns((int32_t*)gradient->dx + (item * w->width.in + x) * channels,
+                             (const int32_t*)shares + xs.begin * channels, channels, span_length(xs), channels, false);
+    }
+  }
+}
+
+static Status run(Op* op) {
+  const Tensor* dy = op_input(op, 0);
+  const Tensor* dx = op_output(op, 0);
+  if (dy->size == 0) {
+    fill_elements(dx->data, &(float){0}, 4, dx->size);
+    return OK;
+  }
+  const Window* w = OP_PLAN(op, Window);
+  // For padding given as a list, a spec of tfjs-core pins a division by the whole window, unlike the forward op's.
+  const bool counts_padding = w->spatial_rank == 2 && attr_get(op, "pad")->kind == ATTR_LIST;
+  Gradient gradient = {*w, counts_padding, dy->data, dx->data, NULL};
+  SCRATCH(op, gradient.shares, (double)w->width.out * w->channels * parallel_threads());
+  parallel_for(w->batch * w->depth.in * w->height.in, (float)w->width.in * (20 + 2 * (float)w->channels), gather_rows,
+               &gradient);
+  return OK;
+}
+
+#define AVG_POOL_GRAD(Name, rank)                                                                        \
+  KERNEL(Name, .inputs = {{"dy", AS_F32}, {"input", REAL | UNREAD}}, .attrs = {POOL_ATTRS}, \
+         .prepare = prepare_pool_gradient, .run = run, .row = (rank))
+
+AVG_POOL_GRAD(AvgPool3DGrad, POOL_3D)
+AVG_POOL_GRAD(AvgPoolGrad, POOL_2D)

@@ -1,0 +1,81 @@
+// Multinomial: draws outcomes by searching each row's running totals. A draw depends on the seed and its own index alone.
+#include "kernel.h"
+#include "softmax.h"
+
+typedef struct {
+  union {
+    double number;
+    uint64_t bits;
+  } seed;
+  int32_t outcomes;
+  int32_t samples;
+  const float* weights;
+  double* totals;
+  int32_t* out;
+} Sampling;
+
+// The output function of the SplitMix64 generator.
+static uint64_t scramble(uint64_t x) {
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
+  x = (x ^ x >> 27) * 0x94d049bb133111ebU;
+  return x ^ x >> 31;
+}
+
+static void total_rows(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
+  const Sampling* sampling = context;
+  for (int32_t row = begin; row < end; row++) {
+    double total = 0;
+    for (int32_t i = row * sampling->outcomes; i < (row + 1) * sampling->outcomes; i++) {
+      total += sampling->weights[i];
+      sampling->totals[i] = total;
+    }
+  }
+}
+
+static void draw_samples(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
+  const Sampling* sampling = context;
+  const uint64_t stream = scramble(sampling->seed.bits);
+  for (int32_t i = begin; i < end; i++) {
+    const double* totals = sampling->totals + i / sampling->samples * sampling->outcomes;
+    const double uniform = (double)(int64_t)(scramble(stream + 0x9e3779b97f4a7c15U * (i + 1U)) >> 11) * 0x1p-53;
+    const double target = uniform * totals[sampling->outcomes - 1];
+    // The first total above the target, or else the last outcome.
+    int32_t outcome = 0;
+    for (int32_t left = sampling->outcomes; left > 1; left -= left / 2) {
+      outcome += target < totals[outcome + left / 2 - 1] ? 0 : left / 2;
+    }
+    sampling->out[i] = outcome;
+  }
+}
+
+static Status prepare(Op* op) {
+  const Shape* shape = &op_input(op, 0)->shape;
+  Sampling* sampling = OP_PLAN(op, Sampling);
+  TRY(op_expect_rank(op, 0, 2));
+  TRY(attr_int(op, "numSamples", 0, &sampling->samples));
+  TRY(attr_number(op, "seed", &sampling->seed.number));
+  sampling->outcomes = shape->dims[1];
+  ENSURE(sampling->outcomes > 0, "logits of shape %s have no outcome to draw", shape_text(shape));
+  return op_declare_output(op, I32, SHAPE(shape->dims[0], sampling->samples));
+}
+
+static Status run(Op* op) {
+  const Tensor* logits = op_input(op, 0);
+  const Tensor* out = op_output(op, 0);
+  const int32_t rows = logits->shape.dims[0];
+  Sampling* sampling = OP_PLAN(op, Sampling);
+  float* weights = logits->data;
+  if (!attr_flag(op, "normalized")) {
+    SCRATCH(op, weights, logits->size);
+    softmax(weights, logits->data, rows, sampling->outcomes);
+  }
+  sampling->weights = weights;
+  sampling->out = out->data;
+  SCRATCH(op, sampling->totals, logits->size);
+  parallel_for(rows, 4 * (float)sampling->outcomes, total_rows, sampling);
+  parallel_for(out->size, 60, draw_samples, sampling);
+  return OK;
+}
+
+KERNEL(Multinomial, .inputs = {{"logits", AS_F32}}, .attrs = {"numSamples", "seed", "normalized"}, .prepare = prepare,
+       .run = run)

@@ -1,0 +1,145 @@
+// Cumsum and Cumprod. A float32 total is kept in float64, so that it stays accurate along millions of elements.
+#include "lines.h"
+
+typedef enum { ADD_F32, MULTIPLY_F32, ADD_I32, MULTIPLY_I32 } Step;
+
+typedef struct {
+  Lines lines;
+  bool exclusive;
+  bool reverse;
+  const int32_t* x;
+  int32_t* out;
+} Scan;
+
+// Four running totals: two pairs of float64, or int32 in `low` alone.
+typedef struct {
+  v128_t low;
+  v128_t high;
+} Totals;
+
+ALWAYS_INLINE Totals first_totals(Step step) {
+  const v128_t identity =
+      step >= ADD_I32 ? wasm_i32x4_splat(step == MULTIPLY_I32) : wasm_f64x2_splat(step == MULTIPLY_F32);
+  return (Totals){identity, identity};
+}
+
+// Takes `x` into the totals, and returns the output at its place.
+ALWAYS_INLINE v128_t advance(Step step, bool exclusive, Totals* totals, v128_t x) {
+  const Totals before = *totals;
+  if (step >= ADD_I32) {
+    totals->low = step == ADD_I32 ? wasm_i32x4_add(before.low, x) : wasm_i32x4_mul(before.low, x);
+    return exclusive ? before.low : totals->low;
+  }
+  const v128_t low = wasm_f64x2_promote_low_f32x4(x);
+  const v128_t high = wasm_f64x2_promote_low_f32x4(wasm_i64x2_shuffle(x, x, 1, 1));
+  totals->low = step == ADD_F32 ? wasm_f64x2_add(before.low, low) : wasm_f64x2_mul(before.low, low);
+  totals->high = step == ADD_F32 ? wasm_f64x2_add(before.high, high) : wasm_f64x2_mul(before.high, high);
+  const Totals result = exclusive ? before : *totals;
+  return wasm_i64x2_shuffle(wasm_f32x4_demote_f64x2_zero(result.low), wasm_f32x4_demote_f64x2_zero(result.high), 0, 2);
+}
+
+static NOINLINE void store_partial_rows(int32_t* out, const int32_t offsets[4], const v128_t rows[4], int32_t count) {
+  NO_UNROLL for (int i = 0; i < 4; i++) store_lanes(out + offsets[i], rows[i], count);
+}
+
+ALWAYS_INLINE void scan_four_rows(Step step, const Scan* scan, int32_t first_row) {
+  const int32_t length = scan->lines.length;
+  const bool exclusive = scan->exclusive;
+  const bool reverse = scan->reverse;
+  const int32_t* x = scan->x;
+  int32_t* out = scan->out;
+  int32_t offsets[4];
+  four_row_offsets(&scan->lines, first_row, offsets);
+  Totals totals = first_totals(step);
+  for (int32_t done = 0; done < length; done += 4) {
+    const int32_t j = reverse ? ((length - 1) & ~3) - done : done;
+    const int32_t count = length - j;
+    v128_t tile[4];
+    load_four_rows(x + j, offsets, tile);
+    if (reverse) {
+      UNROLL for (int i = 3; i >= 0; i--) {
+        if (i < count) tile[i] = advance(step, exclusive, &totals, tile[i]);
+      }
+    } else {
+      UNROLL for (int i = 0; i < 4; i++) tile[i] = advance(step, exclusive, &totals, tile[i]);
+    }
+    transpose_4x4(tile);
+    if (count >= 4) {
+      UNROLL for (int i = 0; i < 4; i++) wasm_v128_store(out + j + offsets[i], tile[i]);
+    } else {
+      store_partial_rows(out + j, offsets, (const v128_t[]){tile[0], tile[1], tile[2], tile[3]}, count);
+    }
+  }
+}
+
+ALWAYS_INLINE void scan_strip(Step step, const Scan* scan, int32_t item) {
+  const Lines lines = scan->lines;
+  const bool exclusive = scan->exclusive;
+  const int32_t column = item % lines.strips * LINE_STRIP;
+  const int32_t count = min_i32(LINE_STRIP, lines.inner - column);
+  const int32_t stride = scan->reverse ? -lines.inner : lines.inner;
+  int32_t offset = (item / lines.strips * lines.length + (scan->reverse ? lines.length - 1 : 0)) * lines.inner + column;
+  Totals totals[LINE_STRIP / 4];
+  NO_UNROLL for (int32_t i = 0; 4 * i < count; i++) totals[i] = first_totals(step);
+  for (int32_t j = 0; j < lines.length; j++, offset += stride) {
+    const int32_t* x = scan->x + offset;
+    int32_t* out = scan->out + offset;
+    Totals* total = totals;
+    int32_t left = count;
+    NO_UNROLL for (; left >= 4; left -= 4, x += 4, out += 4) {
+      wasm_v128_store(out, advance(step, exclusive, total++, wasm_v128_load(x)));
+    }
+    if (left > 0) store_lanes(out, advance(step, exclusive, total, wasm_v128_load(x)), left);
+  }
+}
+
+#define SCAN_TASK(name, step)                                                            \
+  static void name(const void* context, int32_t begin, int32_t end, UNUSED int thread) { \
+    const Scan* scan = context;                                                          \
+    for (int32_t item = begin; item < end; item++) {                                     \
+      if (scan->lines.inner == 1) {                                                      \
+        scan_four_rows(step, scan, 4 * item);                                            \
+      } else {                                                                           \
+        scan_strip(step, scan, item);                                                    \
+      }                                                                                  \
+    }                                                                                    \
+  }
+
+SCAN_TASK(add_f32, ADD_F32)
+SCAN_TASK(add_i32, ADD_I32)
+SCAN_TASK(multiply_f32, MULTIPLY_F32)
+SCAN_TASK(multiply_i32, MULTIPLY_I32)
+
+typedef struct {
+  Task* f32;
+  Task* i32;
+} ScanRow;
+
+static Status prepare(Op* op) {
+  const Tensor* x = op_input(op, 0);
+  Scan* scan = OP_PLAN(op, Scan);
+  TRY(lines_from_attrs(op, &x->shape, &scan->lines));
+  scan->exclusive = attr_flag(op, "exclusive");
+  scan->reverse = attr_flag(op, "reverse");
+  return op_declare_output(op, dtype_upcast(x->dtype, I32), x->shape);
+}
+
+static Status run(Op* op) {
+  const ScanRow* row = op->kernel->row;
+  const Tensor* out = op_output(op, 0);
+  TRY(op_convert_input(op, 0, out->dtype));
+  Scan* scan = OP_PLAN(op, Scan);
+  scan->x = op_input(op, 0)->data;
+  scan->out = out->data;
+  const Lines* lines = &scan->lines;
+  const int32_t items = lines->inner == 1 ? divide_up(lines->outer, 4) : lines->outer * lines->strips;
+  parallel_for(items, 10 + (float)out->size / (float)items, out->dtype == F32 ? row->f32 : row->i32, scan);
+  return OK;
+}
+
+#define SCAN(Name, ...)                                                                                      \
+  KERNEL(Name, .inputs = {{"x", REAL}}, .attrs = {"axis", "exclusive", "reverse"}, .prepare = prepare, .run = run, \
+         .row = &(const ScanRow){__VA_ARGS__})
+
+SCAN(Cumprod, multiply_f32, multiply_i32)
+SCAN(Cumsum, add_f32, add_i32)
