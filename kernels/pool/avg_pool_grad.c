@@ -75,7 +75,7 @@ static Status run(Op* op) {
   return OK;
 }
 
-#define AVG_POOL_GRAD(Name, rank)                                                                        \
+#define AVG_POOL_GRAD(Name, rank)                                                           \
   KERNEL(Name, .inputs = {{"dy", AS_F32}, {"input", REAL | UNREAD}}, .attrs = {POOL_ATTRS}, \
          .prepare = prepare_pool_gradient, .run = run, .row = (rank))
 

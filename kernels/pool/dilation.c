@@ -16,7 +16,8 @@ static Status read_window(Op* op) {
 
 static Contest contest_of(const Op* op) {
   const Tensor* x = op_input(op, X);
-  return (Contest){*OP_PLAN(op, Window), .is_float = x->dtype == F32, .x = x->data, .filter = op_input(op, FILTER)->data};
+  return (Contest){*OP_PLAN(op, Window), .is_float = x->dtype == F32, .x = x->data,
+                   .filter = op_input(op, FILTER)->data};
 }
 
 static Status prepare(Op* op) {
@@ -54,9 +55,10 @@ static Status run_gradient(Op* op) {
   return route_to_winners(op, &contest, op_input(op, DY), op_output(op, 0));
 }
 
-#define DILATION_GRADIENT(Name, input)                                                                            \
-  KERNEL(Name, .inputs = {{"x", AS_F32}, {"filter", AS_F32}, {"dy", AS_F32}}, .attrs = {"strides", "pad", "dilations"}, \
-         .prepare = prepare_gradient, .run = run_gradient, .row = &(const int32_t){input})
+#define DILATION_GRADIENT(Name, input)                                                               \
+  KERNEL(Name, .inputs = {{"x", AS_F32}, {"filter", AS_F32}, {"dy", AS_F32}},                        \
+         .attrs = {"strides", "pad", "dilations"}, .prepare = prepare_gradient, .run = run_gradient, \
+         .row = &(const int32_t){input})
 
 KERNEL(Dilation2D, .inputs = {{"x", F32 | I32}, {"filter", REAL}}, .attrs = {"strides", "pad", "dilations"},
        .prepare = prepare, .run = run)

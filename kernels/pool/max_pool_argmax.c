@@ -25,9 +25,9 @@ static Status run_gradient(Op* op) {
   return route_to_winners(op, &contest, op_input(op, 0), op_output(op, 0));
 }
 
-#define MAX_POOL_GRAD(Name, rank)                                                    \
-  KERNEL(Name, .inputs = {{"dy", AS_F32}, {"input", AS_F32}}, .attrs = {POOL_ATTRS}, \
-         .prepare = prepare_pool_gradient, .run = run_gradient, .row = (rank))
+#define MAX_POOL_GRAD(Name, rank)                                                                                      \
+  KERNEL(Name, .inputs = {{"dy", AS_F32}, {"input", AS_F32}}, .attrs = {POOL_ATTRS}, .prepare = prepare_pool_gradient, \
+         .run = run_gradient, .row = (rank))
 
 MAX_POOL_GRAD(MaxPool3DGrad, POOL_3D)
 MAX_POOL_GRAD(MaxPoolGrad, POOL_2D)

@@ -74,7 +74,7 @@ static void search_rows(const void* context, int32_t begin, int32_t end, UNUSED 
     Site site = {contest->x + image,
                  {window_origin(&w->depth, z), window_origin(&w->height, y)},
                  {window_taps_inside(&w->depth, z), window_taps_inside(&w->height, y)},
- w->height.in > 0 && w->width.dilation < w->width.in ? w->width.dilation * w->channels : 0};
+                 w->height.in > 0 && w->width.dilation < w->width.in ? w->width.dilation * w->channels : 0};
     for (int32_t x = 0; x < w->width.out; x++) {
       site.origins[2] = window_origin(&w->width, x);
       site.taps[2] = window_taps_inside(&w->width, x);
@@ -142,12 +142,14 @@ Status route_to_winners(Op* op, const Contest* contest, const Tensor* dy, const 
   find_winners(contest, NULL, places, !contest->locates_in_filter);
 
   Routing routing = {
-      dy->data, places, dy->size / w->channels / images, w->channels, divide_up(w->channels, CHANNEL_GROUP), gradient->data, NULL};
+      dy->data,       places, dy->size / w->channels / images, w->channels, divide_up(w->channels, CHANNEL_GROUP),
+      gradient->data, NULL};
   if (contest->locates_in_filter) {
     SCRATCH(op, routing.long_sums, gradient->size);
     fill_elements(routing.long_sums, &(double){0}, 8, gradient->size);
   }
-  parallel_for(images * routing.groups, 2.0F * (float)routing.pixels * (float)min_i32(CHANNEL_GROUP, w->channels), route_groups, &routing);
+  parallel_for(images * routing.groups, 2.0F * (float)routing.pixels * (float)min_i32(CHANNEL_GROUP, w->channels),
+               route_groups, &routing);
   if (!routing.long_sums) return OK;
   for (int32_t i = 0; i < gradient->size; i++) routing.gradient[i] = (float)routing.long_sums[i];
   return OK;

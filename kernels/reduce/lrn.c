@@ -36,7 +36,8 @@ static v128_t inverse_power(v128_t norm, float beta) {
 
 // `terms` has `radius` zeros on either side.
 static void sum_neighbours(const Normalization* lrn, float* sums, const float* terms) {
-  REDUCE_SUM_F32.columns((int32_t*)sums, (const int32_t*)terms - lrn->radius, lrn->channels, 2 * lrn->radius + 1, 1, false);
+  REDUCE_SUM_F32.columns((int32_t*)sums, (const int32_t*)terms - lrn->radius, lrn->channels, 2 * lrn->radius + 1, 1,
+                         false);
 }
 
 static void normalize_pixels(const void* context, int32_t begin, int32_t end, int thread) {
@@ -56,7 +57,8 @@ static void normalize_pixels(const void* context, int32_t begin, int32_t end, in
       const v128_t scaled = wasm_v128_load(lrn->dy ? lrn->dy + first + i : x + i);
       store_lanes(out + i, wasm_f32x4_mul(scaled, inverse_power(norm, lrn->beta)), channels - i);
       if (!lrn->dy) continue;
-      store_lanes(terms + i, wasm_f32x4_div(wasm_f32x4_mul(scaled, wasm_v128_load(lrn->y + first + i)), norm), channels - i);
+      store_lanes(terms + i, wasm_f32x4_div(wasm_f32x4_mul(scaled, wasm_v128_load(lrn->y + first + i)), norm),
+                  channels - i);
     }
     if (!lrn->dy) continue;
     sum_neighbours(lrn, sums, terms);

@@ -1,4 +1,5 @@
-// Multinomial: draws outcomes by searching each row's running totals. A draw depends on the seed and its own index alone.
+// Multinomial: draws outcomes by searching each row's running totals. A draw depends on the seed and its own index
+// alone.
 #include "kernel.h"
 #include "softmax.h"
 

@@ -137,7 +137,7 @@ static Status run(Op* op) {
   return OK;
 }
 
-#define SCAN(Name, ...)                                                                                      \
+#define SCAN(Name, ...)                                                                                            \
   KERNEL(Name, .inputs = {{"x", REAL}}, .attrs = {"axis", "exclusive", "reverse"}, .prepare = prepare, .run = run, \
          .row = &(const ScanRow){__VA_ARGS__})
 

@@ -81,7 +81,8 @@ static void settle(Key* keys, int32_t count, int32_t begin, int32_t end, uint32_
 
 // Moves *position on by sixteens to a group that may beat `bar`, and returns a bit for each element that may.
 // When no whole group is left, that is every remaining element.
-ALWAYS_INLINE uint32_t next_candidates(bool is_float, const int32_t* row, int32_t length, v128_t bar, int32_t* position) {
+ALWAYS_INLINE uint32_t next_candidates(bool is_float, const int32_t* row, int32_t length, v128_t bar,
+                                       int32_t* position) {
   int32_t i = *position;
   NO_UNROLL for (; i + 16 <= length; i += 16) {
     v128_t beaten[4];
@@ -129,7 +130,8 @@ static void select_row(const Selection* selection, int32_t index, Key* keys) {
 
 static void select_rows(const void* context, int32_t begin, int32_t end, int thread) {
   const Selection* selection = context;
-  for (int32_t row = begin; row < end; row++) select_row(selection, row, selection->keys + thread * selection->capacity);
+  for (int32_t row = begin; row < end; row++)
+    select_row(selection, row, selection->keys + thread * selection->capacity);
 }
 
 static Status prepare(Op* op) {

@@ -48,7 +48,9 @@ static inline void store_points(Complex* out, Lanes x, int32_t count) {
   if (count > 2) store_lanes(out + 2, wasm_i32x4_shuffle(x.re, x.im, 2, 6, 3, 7), count > 3 ? 4 : 2);
 }
 
-static inline Lanes scaled_in(Lanes x, Scales scales) { return (Lanes){x.re, wasm_f32x4_mul(x.im, splat(scales.in_im))}; }
+static inline Lanes scaled_in(Lanes x, Scales scales) {
+  return (Lanes){x.re, wasm_f32x4_mul(x.im, splat(scales.in_im))};
+}
 
 static inline Lanes scaled_out(Lanes x, Scales scales) {
   return (Lanes){wasm_f32x4_mul(x.re, splat(scales.out_re)), wasm_f32x4_mul(x.im, splat(scales.out_im))};
@@ -117,7 +119,8 @@ static void rows_by_four(const void* context, int32_t begin, int32_t end, int th
 
 static NOINLINE void multiply_points(Complex* out, const Complex* a, const Complex* b, int32_t count, Scales scales) {
   for (; count > 0; count -= 4, out += 4, a += 4, b += 4) {
-    store_points(out, scaled_out(lanes_mul(scaled_in(load_points(a, count), scales), load_points(b, count)), scales), count);
+    store_points(out, scaled_out(lanes_mul(scaled_in(load_points(a, count), scales), load_points(b, count)), scales),
+                 count);
   }
 }
 

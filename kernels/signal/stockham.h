@@ -14,16 +14,24 @@ typedef struct {
   v128_t im;
 } Lanes;
 
-static inline Lanes lanes_add(Lanes a, Lanes b) { return (Lanes){wasm_f32x4_add(a.re, b.re), wasm_f32x4_add(a.im, b.im)}; }
-static inline Lanes lanes_sub(Lanes a, Lanes b) { return (Lanes){wasm_f32x4_sub(a.re, b.re), wasm_f32x4_sub(a.im, b.im)}; }
+static inline Lanes lanes_add(Lanes a, Lanes b) {
+  return (Lanes){wasm_f32x4_add(a.re, b.re), wasm_f32x4_add(a.im, b.im)};
+}
+static inline Lanes lanes_sub(Lanes a, Lanes b) {
+  return (Lanes){wasm_f32x4_sub(a.re, b.re), wasm_f32x4_sub(a.im, b.im)};
+}
 
 static inline Lanes lanes_mul(Lanes a, Lanes b) {
   return (Lanes){nmadd(a.im, b.im, wasm_f32x4_mul(a.re, b.re)), madd(a.im, b.re, wasm_f32x4_mul(a.re, b.im))};
 }
 
 // a - i b, and a + i b.
-static inline Lanes lanes_sub_i(Lanes a, Lanes b) { return (Lanes){wasm_f32x4_add(a.re, b.im), wasm_f32x4_sub(a.im, b.re)}; }
-static inline Lanes lanes_add_i(Lanes a, Lanes b) { return (Lanes){wasm_f32x4_sub(a.re, b.im), wasm_f32x4_add(a.im, b.re)}; }
+static inline Lanes lanes_sub_i(Lanes a, Lanes b) {
+  return (Lanes){wasm_f32x4_add(a.re, b.im), wasm_f32x4_sub(a.im, b.re)};
+}
+static inline Lanes lanes_add_i(Lanes a, Lanes b) {
+  return (Lanes){wasm_f32x4_sub(a.re, b.im), wasm_f32x4_add(a.im, b.re)};
+}
 
 // The transform of four points, in place.
 static inline void butterfly_4(Lanes x[4]) {

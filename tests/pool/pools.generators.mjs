@@ -15,7 +15,8 @@ function geometry(shape, { filterSize, strides, pad, dimRoundingMode, dilations 
     taps: axes('filter'),
     strides: axes('stride'),
     dilations: axes('dilation'),
-    before: [front, top, left].slice(5 - shape.length),
+    // Unlike TensorFlow, tfjs-core lets 'same' padding go negative in 3-D.
+    before: [front, top, left].slice(5 - shape.length).map((amount) => Math.max(0, amount)),
   };
 }
 
