@@ -44,7 +44,7 @@ const FITS = {
   COS: even('cos(x)', Math.cos, QUARTER_PI, 4),
   COSH: even('cosh(x)', Math.cosh, HALF_LN2, 3),
   ERF: {
-    ...odd('', erfTangent, 3.7, 8),
+    ...odd('', erfTangent, 3.7, 10),
     formula: 'erf(x) / sqrt(1 - erf(x)^2) = x + x P(x^2)',
     factor: (x) => x,
     scale: (x) => erfTangent(x) / (1 - erf(x) ** 2),

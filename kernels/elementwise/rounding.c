@@ -3,6 +3,7 @@
 
 static inline v128_t same(v128_t x) { return x; }
 
+UNARY(Ceil, .f32 = wasm_f32x4_ceil, .i32 = same)
+UNARY(Floor, .f32 = wasm_f32x4_floor, .i32 = same)
 // Ties go to the even neighbour, as on the cpu and WebGL backends.
-static inline v128_t round_f32(v128_t x) { return wasm_f32x4_nearest(x); }
-UNARY(Round, .f32 = round_f32, .i32 = same)
+UNARY(Round, .f32 = wasm_f32x4_nearest, .i32 = same)

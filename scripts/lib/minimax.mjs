@@ -49,7 +49,7 @@ function lawson(points, terms) {
 export function minimax(points, terms, round) {
   /** @type {number[]} */
   const coefficients = [];
-  for (let rest = points; coefficients.length < terms; ) {
+  for (let rest = points; coefficients.length < terms;) {
     const lowest = round(lawson(rest, terms - coefficients.length)[0]);
     coefficients.push(lowest);
     rest = rest.map(({ t, value, weight }) => ({ t, value: (value - lowest) / t, weight: weight * t }));

@@ -9,6 +9,8 @@
 #define BLOCK 1024
 // A row this long pays for a call of its own.
 #define LONG_ROW 128
+// Planning blocks would cost more than this many elements do.
+#define SMALL_OP 256
 
 Status broadcast_shapes(Shape* shape, const Shape* other) {
   Shape result = shape->rank >= other->rank ? *shape : *other;
@@ -117,14 +119,42 @@ static void build_nest(Job* job, const Tensor* out, const Tensor* const* inputs)
   job->rows = nest_pop(&job->planes);
 }
 
+// A small op that needs no buffer is one call of the loop. Returns whether it was such an op.
+static bool run_directly(const Broadcast* how, const Tensor* out, const Tensor* const* inputs, int32_t input_count) {
+  if (out->size > SMALL_OP) return false;
+  const void* data[MAX_BROADCAST_INPUTS];
+  uint32_t scalars = 0;
+  for (int32_t i = 0; i < input_count; i++) {
+    data[i] = inputs[i]->data;
+    if (inputs[i]->size == out->size) continue;
+    if (inputs[i]->size != 1 || !(how->scalar_inputs >> i & 1)) return false;
+    scalars |= 1U << i;
+  }
+  how->loop(out->size, out->data, data, scalars, how->params);
+  return true;
+}
+
+// Longer rows are worth gathering too when a buffer, once filled, serves many blocks.
+static int32_t rows_in_block(const Job* job) {
+  const int32_t columns = job->columns.length;
+  const int32_t rows = clamp_i32(BLOCK / columns, 1, job->rows.length);
+  if (columns < LONG_ROW) return rows;
+  for (int32_t i = 0; i < job->inputs; i++) {
+    const int32_t down = job->rows.strides[i];
+    if (down != 0 && down != job->columns.strides[i] * columns) return 1;
+  }
+  return job->rows.length >= 8 * rows ? rows : 1;
+}
+
 void broadcast_run(const Broadcast* how, const Tensor* out, const Tensor* const* inputs, int32_t input_count) {
+  if (run_directly(how, out, inputs, input_count)) return;
   Job job;
   job.how = how;
   job.inputs = input_count;
   build_nest(&job, out, inputs);
 
   const int32_t columns = job.columns.length;
-  job.block_rows = columns < LONG_ROW ? min_i32(job.rows.length, BLOCK / columns) : 1;
+  job.block_rows = rows_in_block(&job);
   job.scalars = job.spread = 0;
   for (int32_t i = 0; i < input_count; i++) {
     const int32_t across = job.columns.strides[i];

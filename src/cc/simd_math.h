@@ -73,7 +73,9 @@ ALWAYS_INLINE v128_t over_whole_range(v128_t of_octaves(Octaves), v128_t x) {
 ALWAYS_INLINE v128_t exp_f32(v128_t x) { return over_whole_range(exp_of_octaves, x); }
 
 // exp_f32, but cheaper, for an x that is at most 88 or NaN.
-ALWAYS_INLINE v128_t exp_bounded_f32(v128_t x) { return exp_of_octaves(split_octaves(wasm_f32x4_pmax(x, FLOATS(-88)))); }
+ALWAYS_INLINE v128_t exp_bounded_f32(v128_t x) {
+  return exp_of_octaves(split_octaves(wasm_f32x4_pmax(x, FLOATS(-88))));
+}
 
 ALWAYS_INLINE v128_t expm1_f32(v128_t x) { return wasm_v128_or(over_whole_range(expm1_of_octaves, x), sign_bit(x)); }
 

@@ -40,16 +40,18 @@ static const volatile float COSH_TERMS[] = {
     1.39350735e-3F,
 };
 
-// erf(x) / sqrt(1 - erf(x)^2) = x + x P(x^2), on [0, 3.7], with a relative error of 2.3e-7.
+// erf(x) / sqrt(1 - erf(x)^2) = x + x P(x^2), on [0, 3.7], with a relative error of 1.4e-8.
 static const volatile float ERF_TERMS[] = {
-    1.28378913e-1F,
-    3.42234164e-1F,
-    8.03799257e-2F,
-    1.28276320e-2F,
-    1.20945217e-3F,
-    2.24521398e-4F,
-    -9.86821942e-6F,
-    2.90724961e-6F,
+    1.28379151e-1F,
+    3.42222989e-1F,
+    8.04541633e-2F,
+    1.26624806e-2F,
+    1.36756094e-3F,
+    1.54427238e-4F,
+    3.19322430e-6F,
+    2.68197391e-6F,
+    -2.01719587e-7F,
+    1.61939990e-8F,
 };
 
 // 2^x = 1 + x P(x), on [-0.5, 0.5], with a relative error of 4.6e-11.

@@ -1,0 +1,27 @@
+// Signs, squares, roots and reciprocals. int32 wraps around.
+#include "simd_math.h"
+#include "unary.h"
+
+static inline v128_t neg_f32(v128_t x) { return wasm_v128_xor(x, INTS(INT32_MIN)); }
+UNARY(Neg, .f32 = neg_f32, .i32 = wasm_i32x4_neg)
+
+static inline v128_t reciprocal_f32(v128_t x) { return wasm_f32x4_div(FLOATS(1), x); }
+UNARY(Reciprocal, .f32 = reciprocal_f32)
+UNARY_KERNEL(Inv, Reciprocal_map, REAL)
+
+static inline v128_t rsqrt_f32(v128_t x) { return reciprocal_f32(wasm_f32x4_sqrt(x)); }
+UNARY(Rsqrt, .f32 = rsqrt_f32, .cycles = 2)
+
+// NaN and -0 give +0, as on the cpu backend.
+static inline v128_t sign_f32(v128_t x) {
+  const v128_t above = wasm_f32x4_gt(x, wasm_f32x4_const_splat(0));
+  return wasm_f32x4_convert_i32x4(wasm_i32x4_sub(is_negative(x), above));
+}
+static inline v128_t sign_i32(v128_t x) { return wasm_i32x4_min(wasm_i32x4_max(x, INTS(-1)), INTS(1)); }
+UNARY(Sign, .f32 = sign_f32, .i32 = sign_i32)
+
+UNARY(Sqrt, .f32 = wasm_f32x4_sqrt, .cycles = 1)
+
+static inline v128_t square_f32(v128_t x) { return wasm_f32x4_mul(x, x); }
+static inline v128_t square_i32(v128_t x) { return wasm_i32x4_mul(x, x); }
+UNARY(Square, .f32 = square_f32, .i32 = square_i32)

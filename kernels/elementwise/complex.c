@@ -1,0 +1,86 @@
+// Joins complex numbers and takes them apart, and the absolute value, which takes any numeric dtype.
+#include "simd_math_f64.h"
+#include "unary.h"
+
+static void join_loop(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars,
+                      UNUSED const void* params) {
+  const float* real = inputs[0];
+  const float* imag = inputs[1];
+  for (float* to = out; count > 0; count -= 4, real += 4, imag += 4, to += 8) {
+    const v128_t re = wasm_v128_load(real);
+    const v128_t im = wasm_v128_load(imag);
+    store_lanes(to, wasm_i32x4_shuffle(re, im, 0, 4, 1, 5), 2 * count);
+    if (count > 2) store_lanes(to + 4, wasm_i32x4_shuffle(re, im, 2, 6, 3, 7), 2 * count - 4);
+  }
+}
+
+static Status join_prepare(Op* op) {
+  const Shape* real = &op_input(op, 0)->shape;
+  const Shape* imag = &op_input(op, 1)->shape;
+  ENSURE(shape_equal(real, imag), "real has shape %s, but imag has %s", shape_text(real), shape_text(imag));
+  return op_declare_output(op, C64, *real);
+}
+
+static const MapKernel JOIN = {.f32 = join_loop, .cycles = 0.5F};
+KERNEL(Complex, .inputs = {{"real", AS_F32}, {"imag", AS_F32}}, .prepare = join_prepare, .run = map_run, .row = &JOIN)
+
+ALWAYS_INLINE void parts_loop(v128_t of_parts(v128_t real, v128_t imag), int32_t count, float* out, const float* x) {
+  for (; count > 0; count -= 4, x += 8, out += 4) {
+    const v128_t low = wasm_v128_load(x);
+    const v128_t high = count > 2 ? wasm_v128_load(x + 4) : low;
+    store_lanes(out, of_parts(wasm_i32x4_shuffle(low, high, 0, 2, 4, 6), wasm_i32x4_shuffle(low, high, 1, 3, 5, 7)),
+                count);
+  }
+}
+
+#define PARTS_LOOP(name, of_parts)                                                               \
+  static void name(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars, \
+                   UNUSED const void* params) {                                                  \
+    parts_loop(of_parts, count, out, inputs[0]);                                                 \
+  }
+
+static inline v128_t real_part(v128_t real, UNUSED v128_t imag) { return real; }
+static inline v128_t imag_part(UNUSED v128_t real, v128_t imag) { return imag; }
+
+// In float64 the squares neither overflow nor vanish. An infinite part wins over a NaN, as in hypot.
+static inline v128_t modulus(v128_t real, v128_t imag) {
+  v128_t halves[2];
+  UNROLL for (int h = 0; h < 2; h++) {
+    const v128_t re = widen_f32(real, h);
+    const v128_t im = widen_f32(imag, h);
+    halves[h] = wasm_f64x2_sqrt(madd_f64(re, re, wasm_f64x2_mul(im, im)));
+  }
+  const v128_t infinity = FLOATS(INFINITY_F32);
+  const v128_t infinite =
+      wasm_v128_or(wasm_f32x4_eq(magnitude_of(real), infinity), wasm_f32x4_eq(magnitude_of(imag), infinity));
+  return blend(infinite, infinity, narrow_f64(halves));
+}
+
+PARTS_LOOP(real_loop, real_part)
+PARTS_LOOP(imag_loop, imag_part)
+PARTS_LOOP(modulus_loop, modulus)
+
+// A real input counts as complex, with no imaginary part.
+static Status parts_prepare(Op* op) {
+  TRY(op_convert_input(op, 0, C64));
+  return op_declare_output(op, F32, op_input(op, 0)->shape);
+}
+
+static const MapKernel REAL_PART = {.c64 = real_loop};
+static const MapKernel IMAG_PART = {.c64 = imag_loop};
+static const MapKernel MODULUS = {.c64 = modulus_loop, .cycles = 4};
+KERNEL(Real, .inputs = {{"input", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &REAL_PART)
+KERNEL(Imag, .inputs = {{"input", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &IMAG_PART)
+KERNEL(ComplexAbs, .inputs = {{"x", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &MODULUS)
+
+UNARY_MAP(Abs, .f32 = magnitude_of, .i32 = wasm_i32x4_abs)
+
+static Status abs_prepare(Op* op) { return op_input(op, 0)->dtype == C64 ? parts_prepare(op) : map_prepare(op); }
+
+static Status abs_run(Op* op) {
+  const Tensor* x = op_input(op, 0);
+  map_tensors(x->dtype == C64 ? &MODULUS : &Abs_map, op_output(op, 0), &x, 1);
+  return OK;
+}
+
+KERNEL(Abs, .inputs = {{"x", NUMERIC}}, .prepare = abs_prepare, .run = abs_run, .row = &Abs_map)

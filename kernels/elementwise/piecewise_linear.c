@@ -1,0 +1,113 @@
+// The activations that are made of straight lines. All of them keep NaN.
+#include "binary.h"
+#include "simd_math.h"
+#include "unary.h"
+
+// -0 gives +0.
+static inline v128_t relu_f32(v128_t x) { return wasm_v128_andnot(x, wasm_f32x4_le(x, wasm_f32x4_const_splat(0))); }
+static inline v128_t relu_i32(v128_t x) { return wasm_i32x4_max(x, wasm_i32x4_const_splat(0)); }
+UNARY(Relu, .f32 = relu_f32, .i32 = relu_i32)
+
+static inline v128_t relu6_f32(v128_t x) { return wasm_f32x4_pmin(relu_f32(x), FLOATS(6)); }
+static inline v128_t relu6_i32(v128_t x) { return wasm_i32x4_min(relu_i32(x), INTS(6)); }
+UNARY(Relu6, .f32 = relu6_f32, .i32 = relu6_i32)
+
+static inline v128_t prelu_f32(v128_t x, v128_t alpha) { return blend(is_negative(x), wasm_f32x4_mul(x, alpha), x); }
+BINARY_MAP(Prelu, .f32 = prelu_f32)
+KERNEL(Prelu, .inputs = {{"x", REAL}, {"alpha", REAL}}, .prepare = map_prepare, .run = map_run, .row = &Prelu_map)
+
+static inline v128_t elu_grad_f32(v128_t dy, v128_t y) {
+  return wasm_f32x4_mul(dy, wasm_f32x4_pmin(wasm_f32x4_add(y, FLOATS(1)), FLOATS(1)));
+}
+BINARY_MAP(EluGrad, .f32 = elu_grad_f32)
+KERNEL(EluGrad, .inputs = {{"dy", REAL}, {"y", REAL}}, .prepare = map_prepare, .run = map_run, .row = &EluGrad_map)
+
+// An op's attributes, in every lane and in the dtype that it computes in.
+typedef struct {
+  v128_t values[2];
+} Settings;
+
+static v128_t setting_as(DType dtype, double value) {
+  return dtype == F32 ? splat((float)value) : wasm_i32x4_splat(__builtin_wasm_trunc_saturate_s_i32_f64(value));
+}
+
+static Status prepare_with_settings(Op* op, DType dtype, double first, double second) {
+  *OP_PLAN(op, Settings) = (Settings){{setting_as(dtype, first), setting_as(dtype, second)}};
+  TRY(op_convert_input(op, 0, dtype));
+  return op_declare_output(op, dtype, op_input(op, 0)->shape);
+}
+
+// The map's second input is the first setting.
+static Status run_with_alpha(Op* op) {
+  const Tensor* x = op_input(op, 0);
+  const Tensor alpha = {.data = OP_PLAN(op, Settings), .dtype = x->dtype, .size = 1};
+  map_tensors(op->kernel->row, op_output(op, 0), (const Tensor*[]){x, &alpha}, 2);
+  return OK;
+}
+
+static Status leaky_relu_prepare(Op* op) {
+  double alpha = 0.2;
+  TRY(attr_number_or(op, "alpha", &alpha));
+  return prepare_with_settings(op, F32, alpha, 0);
+}
+
+KERNEL(LeakyRelu, .inputs = {{"x", REAL}}, .attrs = {"alpha"}, .prepare = leaky_relu_prepare, .run = run_with_alpha,
+       .row = &Prelu_map)
+
+static inline v128_t step_f32(v128_t x, v128_t alpha) {
+  const v128_t zero = wasm_f32x4_const_splat(0);
+  return blend(wasm_f32x4_le(x, zero), alpha, wasm_v128_or(wasm_f32x4_ne(x, x), FLOATS(1)));
+}
+static inline v128_t step_i32(v128_t x, v128_t alpha) {
+  return blend(wasm_i32x4_gt(x, wasm_i32x4_const_splat(0)), INTS(1), alpha);
+}
+BINARY_MAP(Step, .f32 = step_f32, .i32 = step_i32)
+
+// Whole numbers stay int32 if alpha is one too.
+static Status step_prepare(Op* op) {
+  double alpha = 0;
+  TRY(attr_number_or(op, "alpha", &alpha));
+  const bool whole = op_input(op, 0)->dtype != F32 && alpha == __builtin_wasm_trunc_saturate_s_i32_f64(alpha);
+  return prepare_with_settings(op, whole ? I32 : F32, alpha, 0);
+}
+
+KERNEL(Step, .inputs = {{"x", REAL}}, .attrs = {"alpha"}, .prepare = step_prepare, .run = run_with_alpha,
+       .row = &Step_map)
+
+ALWAYS_INLINE v128_t clip_f32(const void* bounds, const v128_t* x) {
+  return clamp_f32(x[0], ((const Settings*)bounds)->values[0], ((const Settings*)bounds)->values[1]);
+}
+ALWAYS_INLINE v128_t clip_i32(const void* bounds, const v128_t* x) {
+  return wasm_i32x4_min(wasm_i32x4_max(x[0], ((const Settings*)bounds)->values[0]),
+                        ((const Settings*)bounds)->values[1]);
+}
+
+#define CLIP_LOOP(clip)                                                                                       \
+  static void clip##_loop(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars,       \
+                          const void* params) {                                                               \
+    const Settings bounds = *(const Settings*)params;                                                         \
+    lane_loop((LaneOp){.apply = (clip), .context = &bounds, .inputs = 1, .width = 4}, count, out, inputs, 0); \
+  }
+CLIP_LOOP(clip_f32)
+CLIP_LOOP(clip_i32)
+
+// For int32 the bounds are truncated, as on the cpu backend.
+static Status clip_prepare(Op* op) {
+  double low = 0;
+  double high = 0;
+  TRY(attr_number(op, "clipValueMin", &low));
+  TRY(attr_number(op, "clipValueMax", &high));
+  ENSURE(low <= high, "clipValueMin must be at most clipValueMax, but they are %g and %g", low, high);
+  return prepare_with_settings(op, op_input(op, 0)->dtype == F32 ? F32 : I32, low, high);
+}
+
+static Status clip_run(Op* op) {
+  const Tensor* x = op_input(op, 0);
+  const Broadcast how = {
+      .loop = x->dtype == F32 ? clip_f32_loop : clip_i32_loop, .params = OP_PLAN(op, Settings), .cycles = 0.5F};
+  broadcast_run(&how, op_output(op, 0), &x, 1);
+  return OK;
+}
+
+KERNEL(ClipByValue, .inputs = {{"x", REAL}}, .attrs = {"clipValueMin", "clipValueMax"}, .prepare = clip_prepare,
+       .run = clip_run)
