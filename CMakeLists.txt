@@ -18,8 +18,8 @@ set(OUR_OPTIONS -Wall -Wextra -Werror -I${PROJECT_SOURCE_DIR}/src/cc)
 # A static archive would not do, since the linker drops kernels that nothing but their constructor refers to.
 function(add_kernels name isa)
   set(microkernels
-    ${XNNPACK_DIR}/src/f32-gemm/gen/f32-gemm-4x8-${isa}-splat.c
-    ${XNNPACK_DIR}/src/f32-igemm/gen/f32-igemm-4x8-${isa}-splat.c)
+    ${XNNPACK_DIR}/src/f32-gemm/gen/f32-gemm-4x8-${isa}-loadsplat.c
+    ${XNNPACK_DIR}/src/f32-igemm/gen/f32-igemm-4x8-${isa}-loadsplat.c)
   add_library(${name} OBJECT ${SOURCES} ${microkernels})
   target_compile_options(${name} PRIVATE ${COMMON_OPTIONS} ${ARGN})
   target_include_directories(${name} SYSTEM PRIVATE ${XNNPACK_DIR}/src ${XNNPACK_DIR}/include ${PTHREADPOOL_DIR}/include)

@@ -58,6 +58,22 @@ void* op_scratch(Op* op, double bytes) {
   return block + SCRATCH_LINK_BYTES;
 }
 
+static void release_last_scratch(void) {
+  void* block = last_scratch;
+  last_scratch = *(void**)block;
+  heap_release(block);
+}
+
+void* op_scratch_mark(void) { return last_scratch; }
+
+Status op_scratch_release(const Op* op, const void* mark) {
+  while (last_scratch != mark) {
+    if (op->options & OPTION_POISON) TRY(check_slack(last_scratch));
+    release_last_scratch();
+  }
+  return OK;
+}
+
 static const char* input_name(const Op* op, int32_t input) {
   int32_t slot = min_i32(input, MAX_INPUTS - 1);
   while (!op->kernel->inputs[slot].name) slot--;
@@ -156,11 +172,7 @@ static Status execute(Op* op) {
 
 // Frees the scratch. A long list of outputs lives there, so the shim calls this once it has read them.
 EXPORT(op_finish) void op_finish(void) {
-  while (last_scratch) {
-    void* block = last_scratch;
-    last_scratch = *(void**)block;
-    heap_release(block);
-  }
+  while (last_scratch) release_last_scratch();
   weight_cache_end_op();
 }
 

@@ -59,6 +59,10 @@ void* op_scratch(Op* op, double bytes);
     if (!(pointer)) return FAILED;                                           \
   } while (0)
 
+// For `run`: frees the scratch that was taken since the mark, so that a loop can take some in each round.
+void* op_scratch_mark(void);
+Status op_scratch_release(const Op* op, const void* mark);
+
 // Checks that an input has exactly this rank.
 Status op_expect_rank(const Op* op, int32_t input, int32_t rank);
 

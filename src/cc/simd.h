@@ -20,6 +20,9 @@ static inline v128_t nmadd(v128_t a, v128_t b, v128_t c) { return wasm_f32x4_sub
 static inline v128_t blend(v128_t mask, v128_t a, v128_t b) { return wasm_v128_bitselect(a, b, mask); }
 #endif
 
+// Keeps LLVM from moving the computation of `x` past later loads, whose values would then have to be spilled.
+#define IN_ORDER(x) __asm__ volatile("" : "+r"(x)::"memory")
+
 static inline v128_t splat(float x) { return wasm_f32x4_splat(x); }
 
 // x limited to [low, high]. NaN stays NaN. On x86 this is two instructions, where f32x4.min and max are eight each.

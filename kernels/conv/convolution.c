@@ -1,0 +1,161 @@
+// A dense convolution as a product whose rows are the patches of the input, read in place through pointers.
+#include "convolution.h"
+
+#include "copy.h"
+#include "gemm.h"
+#include "simd.h"
+#include "winograd.h"
+
+// With fewer channels than this, the start of each tap's loop costs more than a padded copy of the input does.
+#define FEW_CHANNELS 16
+
+typedef struct {
+  Window window;
+  const float* x;
+  const float* zeros;
+  int32_t rows;
+  int32_t width_taps;  // 1 when a whole row of the filter is one run
+} Patches;
+
+static v128_t is_inside(v128_t origins, int32_t offset, const WindowAxis* axis) {
+  return wasm_u32x4_lt(wasm_i32x4_add(origins, wasm_i32x4_splat(offset)), wasm_i32x4_splat(axis->in));
+}
+
+// Each lane follows one output pixel. Addresses may wrap around until they are known to be inside.
+static void locate_patches(const void* context, int32_t row, const float** runs) {
+  _Static_assert(TILE_ROWS % 4 == 0, "a vector holds four pointers");
+  const Patches* patches = context;
+  const Window* w = &patches->window;
+  const uint32_t pixel_bytes = w->channels * sizeof(float);
+  const uint32_t line_bytes = pixel_bytes * w->width.in;
+  const uint32_t plane_bytes = line_bytes * w->height.in;
+  int32_t x = row % w->width.out;
+  int32_t y = row / w->width.out % w->height.out;
+  int32_t z = row / w->width.out / w->height.out;
+  int32_t image = w->depth.out == 1 ? z : z / w->depth.out;
+  z -= image * w->depth.out;
+
+  for (int32_t lane0 = 0; lane0 < TILE_ROWS; lane0 += 4) {
+    __i32x4 fronts = {0};
+    __i32x4 tops = {0};
+    __i32x4 lefts = {0};
+    __u32x4 origins = {0};
+    UNROLL for (int lane = 0; lane < 4; lane++) {
+      fronts[lane] = window_origin(&w->depth, z);
+      tops[lane] = window_origin(&w->height, y);
+      lefts[lane] = window_origin(&w->width, x);
+      origins[lane] = (uintptr_t)patches->x + ((uint32_t)image * w->depth.in + fronts[lane]) * plane_bytes +
+                      tops[lane] * line_bytes + lefts[lane] * pixel_bytes;
+      if (row + lane0 + lane + 1 >= patches->rows || ++x < w->width.out) continue;
+      x = 0;
+      if (++y < w->height.out) continue;
+      y = 0;
+      if (++z < w->depth.out) continue;
+      z = 0;
+      image++;
+    }
+    const v128_t zeros = wasm_u32x4_splat((uintptr_t)patches->zeros);
+    const float** next = runs + lane0;
+    for (int32_t k = 0; k < w->depth.taps; k++) {
+      const int32_t dz = k * w->depth.dilation;
+      const v128_t in_depth = is_inside((v128_t)fronts, dz, &w->depth);
+      for (int32_t i = 0; i < w->height.taps; i++) {
+        const int32_t dy = i * w->height.dilation;
+        const v128_t in_height = wasm_v128_and(in_depth, is_inside((v128_t)tops, dy, &w->height));
+        for (int32_t j = 0; j < patches->width_taps; j++, next += TILE_ROWS) {
+          const int32_t dx = j * w->width.dilation;
+          const v128_t inside = wasm_v128_and(in_height, is_inside((v128_t)lefts, dx, &w->width));
+          const uint32_t offset = dz * plane_bytes + dy * line_bytes + dx * pixel_bytes;
+          wasm_v128_store(next, blend(inside, (v128_t)(origins + offset), zeros));
+        }
+      }
+    }
+  }
+}
+
+// Replaces the input by a copy that holds the padding of its width.
+static Status pad_width(Op* op, Patches* patches, int32_t padded_width) {
+  Window* w = &patches->window;
+  const int32_t lines = w->batch * w->depth.in * w->height.in;
+  float* padded = NULL;
+  SCRATCH(op, padded, (double)lines * padded_width * w->channels);
+  const View all = view_dense(padded, 4, 3, (int32_t[]){lines, padded_width, w->channels});
+  const View x = view_dense(patches->x, 4, 3, (int32_t[]){lines, w->width.in, w->channels});
+  const int32_t bounds[] = {0, w->width.pad, w->width.pad + w->width.in, padded_width};
+  for (int part = 0; part < 3; part++) {
+    View to = all;
+    view_slice(&to, 1, bounds[part], bounds[part + 1] - bounds[part], 1);
+    if (part == 1) {
+      copy_view(&to, &x);
+    } else {
+      fill_view(&to, &(float){0});
+    }
+  }
+  patches->x = padded;
+  w->width.in = padded_width;
+  w->width.pad = 0;
+  return OK;
+}
+
+static Status convolve_patches(Op* op, const Convolution* conv) {
+  const Window* w = &conv->window;
+  Patches patches = {.window = *w, .x = conv->x, .rows = w->batch * window_out_pixels(w), .width_taps = w->width.taps};
+  Packed filter = {.taps = window_taps(w), .run = w->channels, .columns = conv->out_channels};
+
+  const int32_t reach = (w->width.out - 1) * w->width.stride + w->width.taps;
+  const int32_t padded_width = max_i32(reach, w->width.pad + w->width.in);
+  const bool is_padded = padded_width > w->width.in;
+  const bool is_worth_padding = w->channels < FEW_CHANNELS && padded_width / 4 <= w->width.in;
+  if (w->width.taps > 1 && w->width.dilation == 1 && (!is_padded || is_worth_padding)) {
+    if (is_padded) TRY(pad_width(op, &patches, padded_width));
+    patches.width_taps = 1;
+    filter.taps /= w->width.taps;
+    filter.run *= w->width.taps;
+  }
+
+  float* zeros = NULL;
+  SCRATCH(op, zeros, filter.run);
+  fill_elements(zeros, &(float){0}, 4, filter.run);
+  patches.zeros = zeros;
+  TRY(pack_matrices(op, &(Matrices){.data = conv->filter, .count = 1, .is_tensor = true}, &filter));
+  return gemm_indirect(op, patches.rows, locate_patches, &patches, &filter, conv->epilogue, conv->out);
+}
+
+static bool maps_pixel_to_pixel(const WindowAxis* axis) {
+  return axis->taps == 1 && axis->pad == 0 && axis->in == axis->out && (axis->stride == 1 || axis->in == 1);
+}
+
+static bool covers_input(const WindowAxis* axis) {
+  return axis->out == 1 && axis->pad == 0 && axis->taps == axis->in && (axis->dilation == 1 || axis->in == 1);
+}
+
+Status convolve(Op* op, const Convolution* conv) {
+  const Window* w = &conv->window;
+  const bool is_empty = !w->channels || !w->depth.in || !w->height.in || !w->width.in;
+  if (is_empty ||
+      (maps_pixel_to_pixel(&w->depth) && maps_pixel_to_pixel(&w->height) && maps_pixel_to_pixel(&w->width)) ||
+      (covers_input(&w->depth) && covers_input(&w->height) && covers_input(&w->width))) {
+    return gemm(op, &(Gemm){
+                        .batches = 1,
+                        .rows = w->batch * window_out_pixels(w),
+                        .depth = is_empty ? 0 : window_taps(w) * w->channels,
+                        .columns = conv->out_channels,
+                        .a = {.data = conv->x, .count = 1},
+                        .b = {.data = conv->filter, .count = 1, .is_tensor = true},
+                        .epilogue = conv->epilogue,
+                        .out = conv->out,
+                    });
+  }
+  void* const mark = op_scratch_mark();
+  bool done = false;
+  if (op->options & OPTION_WINOGRAD) TRY(convolve_winograd(op, conv, &done));
+  TRY(op_scratch_release(op, mark));
+  if (!done) TRY(convolve_patches(op, conv));
+  return op_scratch_release(op, mark);
+}
+
+void move_channels_last(float* to, const float* from, int32_t batch, int32_t channels, int32_t pixels) {
+  const View planar = view_dense(from, 4, 3, (int32_t[]){batch, channels, pixels});
+  const View interleaved = view_permuted(&planar, (int32_t[]){0, 2, 1});
+  copy_view_out(to, &interleaved);
+}

@@ -1,0 +1,25 @@
+// The forward convolutions, on which the kernels of this folder are built. All data has its channels last.
+#pragma once
+
+#include "epilogue.h"
+#include "window.h"
+
+typedef struct {
+  Window window;  // its `channels_first` is ignored here, and `pad` is not negative
+  const float* x;
+  // [taps, in channels, out channels], or [taps, out channels] for a depthwise one. It is the start of an input's
+  // data or of scratch, so that the weight cache may be asked.
+  const float* filter;
+  int32_t out_channels;
+  const Epilogue* epilogue;
+  float* out;  // not empty
+} Convolution;
+
+// 2-D or 3-D, by the cheapest algorithm for the shape.
+Status convolve(Op* op, const Convolution* conv);
+
+// 2-D. Output channel c reads input channel c / (out_channels / window.channels).
+Status convolve_depthwise(Op* op, const Convolution* conv);
+
+// Copies [batch, channels, pixels] to [batch, pixels, channels]; with the two swapped, it copies back.
+void move_channels_last(float* to, const float* from, int32_t batch, int32_t channels, int32_t pixels);

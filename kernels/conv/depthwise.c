@@ -1,0 +1,201 @@
+// Depthwise convolution, a few output pixels at a time with the channels in the inner loop.
+//
+// For each output row, a table points at the input pixels of each filter row, or at zeros for padding. So borders
+// take the same path as the interior, and neighbouring outputs share the inputs that they have loaded.
+#include "convolution.h"
+#include "copy.h"
+#include "parallel.h"
+#include "simd.h"
+#include "weight_cache.h"
+
+// With a row of five taps, four sums and their inputs are what the registers hold.
+#define PIXELS 4
+
+typedef struct Job Job;
+
+// Computes `pixels` outputs. `table` has `lines` rows of pointers, and `w` is at the first of those filter rows.
+typedef void PixelKernel(const Job* job, const float* const* table, int32_t lines, const float* w, int32_t pixels,
+                         float* out);
+
+struct Job {
+  Window window;
+  const float* x;
+  const float* weights;  // for each four channels, a vector for each tap
+  const float* bias;
+  const float* zeros;
+  const Epilogue* epilogue;
+  float* out;
+  PixelKernel* kernel;
+  int32_t channels;
+  int32_t pixel_entries;   // how far apart the table entries of neighbouring outputs are
+  int32_t line_entries;    // a multiple of 4
+  const int32_t* columns;  // the input column of each entry
+  const float** tables;    // one for each thread
+  int32_t table_entries;
+};
+
+// `taps` and `stride` are constants. With `taps` 0, the table has an entry for every tap of every output.
+ALWAYS_INLINE void convolve_pixels(int taps, int stride, const Job* job, const float* const* table, int32_t lines,
+                                   const float* weights, int32_t pixels, float* out) {
+  const int32_t channels = job->channels;
+  const int32_t line_entries = job->line_entries;
+  const int32_t width_taps = job->window.width.taps;
+  const int32_t group_floats = 4 * job->window.height.taps * width_taps;
+  const float* const* const table_end = table + lines * line_entries;
+  const float* bias = job->bias;
+  const Epilogue* epilogue = job->epilogue;
+  NO_UNROLL for (int32_t c = 0; c < channels; c += 4, weights += group_floats) {
+    v128_t sums[PIXELS];
+    UNROLL for (int p = 0; p < PIXELS; p++) sums[p] = wasm_v128_load(bias + c);
+    const float* w = weights;
+    NO_UNROLL for (const float* const* line = table; line != table_end; line += line_entries) {
+      if (taps == 0) {
+        NO_UNROLL for (int32_t t = 0; t < width_taps; t++, w += 4) {
+          UNROLL for (int p = 0; p < PIXELS; p++) {
+            sums[p] = madd(wasm_v128_load(line[p * width_taps + t] + c), wasm_v128_load(w), sums[p]);
+          }
+        }
+        continue;
+      }
+      v128_t factors[5];
+      UNROLL for (int t = 0; t < taps; t++) factors[t] = wasm_v128_load(w + 4 * t);
+      UNROLL for (int i = 0; i < (PIXELS - 1) * stride + taps; i++) {
+        const v128_t x = wasm_v128_load(line[i] + c);
+        UNROLL for (int p = 0; p < PIXELS; p++) {
+          const int t = i - p * stride;
+          if (t < 0 || t >= taps) continue;
+          sums[p] = madd(x, factors[t], sums[p]);
+          IN_ORDER(sums[p]);
+        }
+      }
+      w += 4 * taps;
+    }
+    const v128_t low = wasm_v128_load32_splat(&epilogue->low);
+    const v128_t high = wasm_v128_load32_splat(&epilogue->high);
+    UNROLL for (int p = 0; p < PIXELS; p++) sums[p] = clamp_f32(sums[p], low, high);
+    if (pixels == PIXELS && c + 4 <= channels) {
+      UNROLL for (int p = 0; p < PIXELS; p++) wasm_v128_store(out + p * channels + c, sums[p]);
+    } else {
+      UNROLL for (int p = 0; p < PIXELS; p++) {
+        if (p < pixels) store_lanes(out + p * channels + c, sums[p], channels - c);
+      }
+    }
+  }
+}
+
+#define PIXEL_KERNEL(name, taps, stride)                                                                              \
+  NOINLINE static void name(const Job* job, const float* const* table, int32_t lines, const float* w, int32_t pixels, \
+                            float* out) {                                                                             \
+    convolve_pixels(taps, stride, job, table, lines, w, pixels, out);                                                 \
+  }
+
+PIXEL_KERNEL(any_taps, 0, 0)
+PIXEL_KERNEL(taps3_stride1, 3, 1)
+PIXEL_KERNEL(taps3_stride2, 3, 2)
+PIXEL_KERNEL(taps5_stride1, 5, 1)
+PIXEL_KERNEL(taps5_stride2, 5, 2)
+
+static void point_at_line(const Job* job, const float** entries, const float* line) {
+  const v128_t width = wasm_i32x4_splat(job->window.width.in);
+  const v128_t pixel_bytes = wasm_u32x4_splat(job->channels * sizeof(float));
+  for (int32_t i = 0; i < job->line_entries; i += 4) {
+    const v128_t columns = wasm_v128_load(job->columns + i);
+    const v128_t pixels = wasm_i32x4_add(wasm_u32x4_splat((uintptr_t)line), wasm_i32x4_mul(columns, pixel_bytes));
+    wasm_v128_store(entries + i, blend(wasm_u32x4_lt(columns, width), pixels, wasm_u32x4_splat((uintptr_t)job->zeros)));
+  }
+}
+
+static void convolve_rows(const void* context, int32_t begin, int32_t end, int thread) {
+  const Job* job = context;
+  const WindowAxis* height = &job->window.height;
+  const WindowAxis* width = &job->window.width;
+  const float** table = job->tables + thread * job->table_entries;
+  for (int32_t row = begin; row < end; row++) {
+    const int32_t y = row % height->out;
+    const Span taps = window_taps_inside(height, y);
+    for (int32_t tap = taps.begin; tap < taps.end; tap++) {
+      const int32_t line = row / height->out * height->in + (window_origin(height, y) + tap * height->dilation);
+      point_at_line(job, table + (tap - taps.begin) * job->line_entries, job->x + line * width->in * job->channels);
+    }
+    const float* w = job->weights + 4 * taps.begin * width->taps;
+    for (int32_t x = 0; x < width->out; x += PIXELS) {
+      const int32_t pixels = min_i32(PIXELS, width->out - x);
+      float* out = job->out + (row * width->out + x) * job->channels;
+      job->kernel(job, table + x * job->pixel_entries, taps.end - taps.begin, w, pixels, out);
+      if (!epilogue_is_clamp(job->epilogue)) {
+        epilogue_activate(job->epilogue, out, pixels, job->channels, 0, job->channels);
+      }
+    }
+  }
+}
+
+static Status pack_weights(Op* op, const float* filter, Job* job) {
+  static const char FORMAT = 0;
+  const int32_t taps = window_taps(&job->window);
+  const double floats = 4.0 * taps * divide_up(job->channels, 4);
+  const CachedWeights cached = weight_cache_get(filter, (WeightLayout){&FORMAT, {taps, job->channels}}, 4 * floats);
+  float* packed = cached.data;
+  if (!packed) SCRATCH(op, packed, floats);
+  job->weights = packed;
+  if (cached.is_packed) return OK;
+  for (int32_t c = 0; c < job->channels; c += 4) {
+    for (int32_t t = 0; t < taps; t++, packed += 4)
+      wasm_v128_store(packed, wasm_v128_load(filter + t * job->channels + c));
+  }
+  return OK;
+}
+
+static Status plan_tables(Op* op, Job* job) {
+  const WindowAxis* width = &job->window.width;
+  static PixelKernel* const SHARING[2][2] = {{taps3_stride1, taps3_stride2}, {taps5_stride1, taps5_stride2}};
+  const bool shares = (width->taps == 3 || width->taps == 5) && width->stride <= 2 && width->dilation == 1;
+  job->kernel = shares ? SHARING[width->taps == 5][width->stride - 1] : any_taps;
+  job->pixel_entries = shares ? width->stride : width->taps;
+
+  const double entries = (double)divide_up(width->out, PIXELS) * PIXELS * job->pixel_entries + 4;
+  const double table_entries = entries * min_i32(job->window.height.taps, job->window.height.in) + 16;
+  int32_t* columns = NULL;
+  SCRATCH(op, columns, entries);
+  SCRATCH(op, job->tables, parallel_threads() * table_entries);
+  job->line_entries = (int32_t)entries;
+  job->table_entries = (int32_t)table_entries;
+  for (int32_t i = 0; i < job->line_entries; i++) {
+    if (shares) {
+      columns[i] = i - width->pad;
+    } else {
+      const int32_t x = i / width->taps;
+      columns[i] = x < width->out ? window_origin(width, x) + i % width->taps * width->dilation : -1;
+    }
+  }
+  job->columns = columns;
+  return OK;
+}
+
+// With a channel multiplier, each input channel is repeated first.
+static Status repeat_channels(Op* op, Job* job) {
+  const Window* w = &job->window;
+  if (w->channels == job->channels || w->height.in == 0 || w->width.in == 0) return OK;
+  const int32_t size = w->batch * window_in_pixels(w) * w->channels;
+  const int32_t multiplier = job->channels / w->channels;
+  float* repeated = NULL;
+  SCRATCH(op, repeated, (double)size * multiplier);
+  copy_view_out(repeated, &(View){(char*)job->x, 4, 2, {size, multiplier}, {1, 0}});
+  job->x = repeated;
+  return OK;
+}
+
+Status convolve_depthwise(Op* op, const Convolution* conv) {
+  const Window* w = &conv->window;
+  Job job = {.window = *w, .x = conv->x, .epilogue = conv->epilogue, .out = conv->out, .channels = conv->out_channels};
+  float* zeros = NULL;
+  SCRATCH(op, zeros, job.channels);
+  fill_elements(zeros, &(float){0}, 4, job.channels);
+  job.zeros = zeros;
+  job.bias = conv->epilogue->bias ? conv->epilogue->bias : zeros;
+  TRY(repeat_channels(op, &job));
+  TRY(plan_tables(op, &job));
+  TRY(pack_weights(op, conv->filter, &job));
+  const float cycles = 0.2F * (float)w->width.out * (float)(job.channels + 4) * (float)window_taps(w);
+  parallel_for(w->batch * w->height.out, cycles, convolve_rows, &job);
+  return OK;
+}

@@ -1,0 +1,73 @@
+// The forward convolution kernels: dense and depthwise, plain and fused, in both data formats.
+#include "convolution.h"
+#include "fused.h"
+#include "kernel.h"
+
+typedef struct {
+  int32_t spatial_rank;
+  bool depthwise;
+} Row;
+
+typedef struct {
+  Convolution conv;
+  Fusion fusion;
+} Plan;
+
+static Status prepare(Op* op) {
+  const Row* row = op->kernel->row;
+  Plan* plan = OP_PLAN(op, Plan);
+  Window* window = &plan->conv.window;
+  const int32_t* filter = op_input(op, 1)->shape.dims;
+  TRY(op_expect_rank(op, 1, row->spatial_rank + 2));
+  TRY(window_from_attrs(op, &op_input(op, 0)->shape, row->spatial_rank, filter, window));
+  const int32_t in_channels = filter[row->spatial_rank];
+  ENSURE(in_channels == window->channels, "the filter has %d input channels, but x has %d", in_channels,
+         window->channels);
+  const int64_t out_channels = (int64_t)filter[row->spatial_rank + 1] * (row->depthwise ? in_channels : 1);
+  ENSURE(out_channels <= INT32_MAX, "the result is too large: it would have %lld channels", out_channels);
+  plan->conv.out_channels = (int32_t)out_channels;
+  TRY(op_declare_output(op, F32, window_output_shape(window, plan->conv.out_channels)));
+  return fusion_prepare(op, window->channels_first ? 1 : row->spatial_rank + 1, &plan->fusion);
+}
+
+static Status run(Op* op) {
+  const Row* row = op->kernel->row;
+  Plan* plan = OP_PLAN(op, Plan);
+  Convolution* conv = &plan->conv;
+  const Window* window = &conv->window;
+  const Tensor* x = op_input(op, 0);
+  const Tensor* out = op_output(op, 0);
+  Epilogue epilogue;
+  TRY(fusion_epilogue(op, &plan->fusion, &epilogue));
+  conv->x = x->data;
+  conv->filter = op_input(op, 1)->data;
+  conv->epilogue = &epilogue;
+  conv->out = out->data;
+  if (window->channels_first) {
+    float* interleaved = NULL;
+    SCRATCH(op, interleaved, x->size);
+    SCRATCH(op, conv->out, out->size);
+    if (x->size > 0)
+      move_channels_last(interleaved, x->data, window->batch, window->channels, window_in_pixels(window));
+    conv->x = interleaved;
+  }
+  TRY(row->depthwise ? convolve_depthwise(op, conv) : convolve(op, conv));
+  if (window->channels_first) {
+    // NOLINTNEXTLINE(readability-suspicious-call-argument): swapped, it moves the channels back
+    move_channels_last(out->data, conv->out, window->batch, window_out_pixels(window), conv->out_channels);
+  }
+  fusion_finish(op, &plan->fusion);
+  return OK;
+}
+
+#define INPUTS \
+  {"x", AS_F32}, { "filter", AS_F32 }
+#define ATTRS "strides", "pad", "dataFormat", "dilations", "dimRoundingMode"
+#define ROW(...) \
+  .prepare = prepare, .run = run, .row = &(const Row) { __VA_ARGS__ }
+
+KERNEL(Conv2D, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(2, false))
+KERNEL(Conv3D, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(3, false))
+KERNEL(DepthwiseConv2dNative, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(2, true))
+KERNEL(FusedConv2D, .inputs = {INPUTS, FUSED_INPUTS}, .attrs = {ATTRS, FUSED_ATTRS}, ROW(2, false))
+KERNEL(FusedDepthwiseConv2D, .inputs = {INPUTS, FUSED_INPUTS}, .attrs = {ATTRS, FUSED_ATTRS}, ROW(2, true))

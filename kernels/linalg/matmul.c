@@ -1,0 +1,91 @@
+// BatchMatMul and _FusedMatMul.
+#include "broadcast.h"
+#include "fused.h"
+#include "gemm.h"
+#include "kernel.h"
+
+typedef struct {
+  Gemm product;
+  Shape batch;
+  Fusion fusion;
+} Plan;
+
+static Shape batch_of(const Tensor* operand) {
+  Shape batch = operand->shape;
+  batch.rank -= 2;
+  return batch;
+}
+
+static Matrices matrices_of(const Tensor* operand, bool transposed) {
+  const int32_t count = shape_product(&operand->shape, 0, operand->shape.rank - 2);
+  return (Matrices){.data = operand->data, .count = count, .transposed = transposed, .is_tensor = true};
+}
+
+static Status prepare(Op* op) {
+  Plan* plan = OP_PLAN(op, Plan);
+  const Tensor* a = op_input(op, 0);
+  const Tensor* b = op_input(op, 1);
+  ENSURE(a->shape.rank >= 2 && b->shape.rank >= 2, "a and b must have rank 2 or more, but have shapes %s and %s",
+         shape_text(&a->shape), shape_text(&b->shape));
+  const bool transpose_a = attr_flag(op, "transposeA");
+  const bool transpose_b = attr_flag(op, "transposeB");
+  const int32_t* a_dims = a->shape.dims + a->shape.rank - 2;
+  const int32_t* b_dims = b->shape.dims + b->shape.rank - 2;
+  ENSURE(a_dims[!transpose_a] == b_dims[transpose_b],
+         "inner shapes (%d) and (%d) must match, for shapes %s and %s with transposeA=%d and transposeB=%d",
+         a_dims[!transpose_a], b_dims[transpose_b], shape_text(&a->shape), shape_text(&b->shape), transpose_a,
+         transpose_b);
+  plan->batch = batch_of(a);
+  const Shape b_batch = batch_of(b);
+  TRY(broadcast_shapes(&plan->batch, &b_batch));
+  plan->product = (Gemm){
+      .batches = shape_product(&plan->batch, 0, plan->batch.rank),
+      .rows = a_dims[transpose_a],
+      .depth = a_dims[!transpose_a],
+      .columns = b_dims[!transpose_b],
+      .a = matrices_of(a, transpose_a),
+      .b = matrices_of(b, transpose_b),
+  };
+  Shape shape = plan->batch;
+  TRY(shape_append(&shape, plan->product.rows));
+  TRY(shape_append(&shape, plan->product.columns));
+  TRY(op_declare_output(op, F32, shape));
+  return fusion_prepare(op, shape.rank - 1, &plan->fusion);
+}
+
+// Lists the matrix of `operand` for each product, where it is broadcast along some batch axes but not all.
+static Status list_matrices(Op* op, const Plan* plan, const Tensor* operand, int32_t count, const int32_t** of_batch) {
+  if (count == 1 || count == plan->product.batches) return OK;
+  int32_t* list = NULL;
+  SCRATCH(op, list, plan->product.batches);
+  list[0] = 0;
+  int32_t listed = 1;
+  for (int32_t axis = plan->batch.rank - 1, own = operand->shape.rank - 3, stride = 1; axis >= 0; axis--, own--) {
+    const int32_t length = own >= 0 ? operand->shape.dims[own] : 1;
+    const int32_t step = length == 1 ? 0 : stride;
+    for (int32_t i = listed; i < listed * plan->batch.dims[axis]; i++) list[i] = list[i - listed] + step;
+    listed *= plan->batch.dims[axis];
+    stride *= length;
+  }
+  *of_batch = list;
+  return OK;
+}
+
+static Status run(Op* op) {
+  Plan* plan = OP_PLAN(op, Plan);
+  Gemm* product = &plan->product;
+  Epilogue epilogue;
+  TRY(fusion_epilogue(op, &plan->fusion, &epilogue));
+  TRY(list_matrices(op, plan, op_input(op, 0), product->a.count, &product->a_of_batch));
+  TRY(list_matrices(op, plan, op_input(op, 1), product->b.count, &product->b_of_batch));
+  product->epilogue = &epilogue;
+  product->out = op_output(op, 0)->data;
+  TRY(gemm(op, product));
+  fusion_finish(op, &plan->fusion);
+  return OK;
+}
+
+KERNEL(BatchMatMul, .inputs = {{"a", AS_F32}, {"b", AS_F32}}, .attrs = {"transposeA", "transposeB"}, .prepare = prepare,
+       .run = run)
+KERNEL(_FusedMatMul, .inputs = {{"a", AS_F32}, {"b", AS_F32}, FUSED_INPUTS},
+       .attrs = {"transposeA", "transposeB", FUSED_ATTRS}, .prepare = prepare, .run = run)

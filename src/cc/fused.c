@@ -1,0 +1,108 @@
+#include "fused.h"
+
+#include <math.h>
+
+#include "attr.h"
+#include "broadcast.h"
+#include "copy_plane.h"
+#include "simd.h"
+
+enum { BIAS_INPUT = 2, SLOPES_INPUT };
+
+static Status align_operand(const char* name, const Shape* out, int32_t channel_axis, Tensor* operand) {
+  const Shape given = operand->shape;
+  Shape* shape = &operand->shape;
+  if (given.rank == 1) {
+    // A vector lies along the channels, in either data format.
+    while (shape->rank < out->rank - channel_axis) shape->dims[shape->rank++] = 1;
+  } else if (given.rank > out->rank) {
+    // tfjs-core merges the batch axes of a fused matMul's operands, but not those of its bias.
+    const int32_t merged = given.rank - out->rank + 1;
+    *shape = SHAPE(shape_product(&given, 0, merged));
+    TRY(shape_extend(shape, &given, merged, given.rank));
+  }
+  ENSURE(broadcasts_to(shape, out), "%s of shape %s does not broadcast to the result's shape %s", name,
+         shape_text(&given), shape_text(out));
+  return OK;
+}
+
+static bool is_per_channel(const Tensor* operand, const Shape* out, int32_t channel_axis) {
+  if (operand->dtype == ABSENT || operand->size == 1) return true;
+  const int32_t axis = channel_axis - (out->rank - operand->shape.rank);
+  return axis >= 0 && operand->shape.dims[axis] == operand->size;
+}
+
+Status fusion_prepare(Op* op, int32_t channel_axis, Fusion* fusion) {
+  const Shape* out = &op_output(op, 0)->shape;
+  int32_t activation = LINEAR;
+  TRY(attr_choice_or(op, "activation", "linear relu relu6 elu leakyrelu prelu sigmoid", &activation));
+  fusion->activation = activation;
+  fusion->channel_axis = channel_axis;
+  fusion->bias.dtype = fusion->slopes.dtype = ABSENT;
+  fusion->alpha = 0.2F;
+  if (op->input_count > BIAS_INPUT && op_input(op, BIAS_INPUT)) {
+    fusion->bias = *op_input(op, BIAS_INPUT);
+    TRY(align_operand("the bias", out, channel_axis, &fusion->bias));
+  }
+  if (activation == PRELU) {
+    ENSURE(op_input(op, SLOPES_INPUT), "the activation prelu needs preluActivationWeights");
+    fusion->slopes = *op_input(op, SLOPES_INPUT);
+    TRY(align_operand("preluActivationWeights", out, channel_axis, &fusion->slopes));
+  } else if (activation == LEAKY_RELU) {
+    TRY(attr_float_or(op, "leakyreluAlpha", &fusion->alpha));
+    fusion->slopes = (Tensor){.data = &fusion->alpha, .dtype = F32, .size = 1};
+  }
+  fusion->second_pass =
+      !is_per_channel(&fusion->bias, out, channel_axis) || !is_per_channel(&fusion->slopes, out, channel_axis);
+  return OK;
+}
+
+static Epilogue bare_activation(Activation activation) {
+  return (Epilogue){
+      .activation = activation,
+      .low = activation == RELU || activation == RELU6 ? 0 : -INFINITY,
+      .high = activation == RELU6 ? 6 : INFINITY,
+  };
+}
+
+static Status channel_values(Op* op, const Tensor* operand, int32_t channels, const float** values) {
+  if (operand->dtype == ABSENT) return OK;
+  *values = operand->data;
+  if (operand->size == channels && channels % 8 == 0) return OK;
+  float* padded = NULL;
+  SCRATCH(op, padded, channels + 8.0);
+  fill_elements(padded + channels, &(float){0}, 4, 8);
+  if (operand->size == channels) {
+    copy_bytes(padded, operand->data, channels * sizeof(float));
+  } else {
+    fill_elements(padded, operand->data, 4, channels);
+  }
+  *values = padded;
+  return OK;
+}
+
+Status fusion_epilogue(Op* op, const Fusion* fusion, Epilogue* epilogue) {
+  *epilogue = bare_activation(fusion->second_pass ? LINEAR : fusion->activation);
+  if (fusion->second_pass) return OK;
+  const int32_t channels = op_output(op, 0)->shape.dims[fusion->channel_axis];
+  TRY(channel_values(op, &fusion->bias, channels, &epilogue->bias));
+  return channel_values(op, &fusion->slopes, channels, &epilogue->slopes);
+}
+
+// The broadcast engine lines the bias and the slopes up with the result, as if each element were a channel.
+static void finish_run(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars,
+                       const void* params) {
+  Epilogue epilogue = *(const Epilogue*)params;
+  epilogue.bias = inputs[0];
+  epilogue.slopes = inputs[1];
+  epilogue_apply(&epilogue, out, 0, count);
+}
+
+void fusion_finish(const Op* op, const Fusion* fusion) {
+  if (!fusion->second_pass) return;
+  static const float ZEROS[4];
+  const Tensor zero = {.data = (void*)ZEROS, .dtype = F32, .size = 1};
+  const Tensor* inputs[] = {fusion->bias.dtype ? &fusion->bias : &zero, fusion->slopes.dtype ? &fusion->slopes : &zero};
+  const Epilogue epilogue = bare_activation(fusion->activation);
+  broadcast_run(&(Broadcast){.loop = finish_run, .params = &epilogue, .cycles = 2}, op_output(op, 0), inputs, 2);
+}

@@ -1,0 +1,32 @@
+// The bias and activation of the fused kernels, from their inputs and attributes.
+//
+// A bias or slopes that vary along the channels only go into an Epilogue. Those of any other shape that broadcasts
+// take a second pass over the result.
+#pragma once
+
+#include "epilogue.h"
+#include "op.h"
+
+// The third and fourth inputs of a fused kernel, and its last attributes.
+#define FUSED_INPUTS \
+  {"bias", AS_F32 | OPTIONAL}, { "preluActivationWeights", AS_F32 | OPTIONAL }
+#define FUSED_ATTRS "activation", "leakyreluAlpha"
+
+typedef struct {
+  Activation activation;
+  float alpha;
+  // Shaped to broadcast to the output. The dtype is ABSENT when there is none.
+  Tensor bias;
+  Tensor slopes;
+  int32_t channel_axis;
+  bool second_pass;
+} Fusion;
+
+// For `prepare`, once output 0 is declared. A kernel with two inputs gets a Fusion that does nothing.
+Status fusion_prepare(Op* op, int32_t channel_axis, Fusion* fusion);
+
+// The part to apply while the result is computed.
+Status fusion_epilogue(Op* op, const Fusion* fusion, Epilogue* epilogue);
+
+// The part to apply afterwards, if any.
+void fusion_finish(const Op* op, const Fusion* fusion);

@@ -1,0 +1,210 @@
+// A block of packed columns stays in L2 while the rows pass by, four at a time from L1. A result's sum always runs
+// in the same order, whichever thread computes it.
+#include "gemm.h"
+
+#include "copy.h"
+#include "gemm_tile.h"
+#include "gemm_vector.h"
+#include "parallel.h"
+#include "simd.h"
+
+// Half of the smallest L2 in use, which leaves room for the rows and the results.
+#define BLOCK_BYTES (128 * 1024)
+// A deeper product is summed in slices, which keeps its rows in the cache and its sums accurate.
+#define MAX_DEPTH 8192
+#define SLICE_DEPTH 2048
+
+// A work item is one tile of rows of one block of columns of one product.
+typedef struct {
+  const Gemm* product;
+  const Packed* b;
+  int32_t a_stride;
+  LocateRuns* locate;
+  const void* context;
+  const float** runs;  // for each thread
+  int32_t tiles;
+  int32_t blocks;
+  int32_t block_panels;
+} Job;
+
+// Threads are a cache line apart.
+static int32_t runs_per_thread(const Packed* b) { return TILE_ROWS * (b->taps + 4); }
+
+static void multiply_items(const void* context, int32_t begin, int32_t end, int thread) {
+  const Job* job = context;
+  const Gemm* product = job->product;
+  const Packed* b = job->b;
+  const int32_t block_columns = job->block_panels * packed_panel_columns(b);
+  while (begin < end) {
+    const int32_t tile = begin % job->tiles;
+    const int32_t tiles = min_i32(job->tiles - tile, end - begin);
+    const int32_t block_index = begin / job->tiles % job->blocks;
+    const int32_t batch = begin / job->tiles / job->blocks;
+    const int32_t row = tile * TILE_ROWS;
+    const int32_t rows = min_i32(tiles * TILE_ROWS, product->rows - row);
+    const ColumnBlock block = {
+        .packed = b,
+        .panels = b->data + matrix_of_batch(&product->b, product->b_of_batch, batch) * (size_t)packed_floats(b) +
+                  block_index * job->block_panels * (size_t)packed_panel_floats(b),
+        .column = block_index * block_columns,
+        .columns = min_i32(block_columns, b->columns - block_index * block_columns),
+        .out_stride = b->columns,
+        .epilogue = product->epilogue ? product->epilogue : &NO_EPILOGUE,
+    };
+    float* out = product->out + (batch * product->rows + row) * b->columns + block.column;
+    if (job->locate) {
+      const float** runs = job->runs + thread * runs_per_thread(b);
+      for (int32_t i = 0; i < rows; i += TILE_ROWS) {
+        job->locate(job->context, row + i, runs);
+        multiply_tile(&block, runs, min_i32(TILE_ROWS, rows - i), out + i * b->columns);
+      }
+    } else {
+      const int32_t first_row = matrix_of_batch(&product->a, product->a_of_batch, batch) * product->rows + row;
+      multiply_rows(&block, product->a.data + first_row * job->a_stride, job->a_stride, rows, out);
+    }
+    begin += tiles;
+  }
+}
+
+static void run_job(Job* job) {
+  const double panel_floats = packed_panel_floats(job->b);
+  const int32_t panels = divide_up(job->b->columns, packed_panel_columns(job->b));
+  const int32_t fitting = max_i32(2, (int32_t)(BLOCK_BYTES / (panel_floats * sizeof(float))));
+  job->block_panels = divide_up(panels, divide_up(panels, fitting));
+  job->blocks = divide_up(panels, job->block_panels);
+  job->tiles = divide_up(job->product->rows, TILE_ROWS);
+  const float cycles = 20 + (float)job->block_panels * (10 + (float)panel_floats / 2);
+  parallel_for(job->product->batches * job->blocks * job->tiles, cycles, multiply_items, job);
+}
+
+Status gemm_indirect(Op* op, int32_t rows, LocateRuns* locate, const void* context, const Packed* b,
+                     const Epilogue* epilogue, float* out) {
+  const Gemm product = {.batches = 1, .rows = rows, .epilogue = epilogue, .out = out};
+  Job job = {.product = &product, .b = b, .locate = locate, .context = context};
+  SCRATCH(op, job.runs, (double)parallel_threads() * TILE_ROWS * (b->taps + 4.0));
+  run_job(&job);
+  return OK;
+}
+
+static void apply_epilogue_to_rows(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
+  const Gemm* product = context;
+  for (int32_t row = begin; row < end; row++) {
+    epilogue_apply(product->epilogue, product->out + row * product->columns, 0, product->columns);
+  }
+}
+
+// For the rare products that no microkernel finishes.
+static void apply_epilogue(const Gemm* product) {
+  if (!product->epilogue) return;
+  parallel_for(product->batches * product->rows, 10 + (float)product->columns, apply_epilogue_to_rows, product);
+}
+
+// Microkernels read each row of `a` as one run.
+static Status untranspose_a(Op* op, Gemm* product) {
+  float* rows = NULL;
+  SCRATCH(op, rows, (double)product->a.count * product->rows * product->depth);
+  View view = view_dense(product->a.data, 4, 3, (int32_t[]){product->a.count, product->rows, product->depth});
+  view.strides[1] = 1;
+  view.strides[2] = product->a.stride ? product->a.stride : product->rows;
+  copy_view_out(rows, &view);
+  product->a = (Matrices){.data = rows, .count = product->a.count};
+  return OK;
+}
+
+// The same results as b' x a', for a product that has one row or one column.
+static Gemm mirrored(const Gemm* product) {
+  Gemm mirror = *product;
+  mirror.rows = product->columns;
+  mirror.columns = product->rows;
+  mirror.a = product->b;
+  mirror.b = product->a;
+  mirror.a.transposed = !mirror.a.transposed;
+  mirror.b.transposed = !mirror.b.transposed;
+  mirror.b.is_tensor = false;
+  mirror.a_of_batch = product->b_of_batch;
+  mirror.b_of_batch = product->a_of_batch;
+  mirror.epilogue = NULL;
+  return mirror;
+}
+
+static Status multiply(Op* op, Gemm product) {
+  // With one row or column, the matrix on the other side is read once, and so is best read as it lies.
+  const bool mirrors = (product.rows == 1 && product.columns > 1 && product.b.transposed) ||
+                       (product.columns == 1 && product.rows > 1 && product.a.transposed);
+  const Gemm original = product;
+  if (mirrors) product = mirrored(&product);
+  if (product.a.transposed && (product.rows > 1 || product.a.stride > 1)) TRY(untranspose_a(op, &product));
+
+  if (product.rows == 1 && !product.b.transposed && product.columns > 1) {
+    gemm_vector(&product);
+  } else {
+    Packed b = {.taps = 1, .run = product.depth, .columns = product.columns};
+    TRY(pack_matrices(op, &product.b, &b));
+    const bool strided = product.a.stride && !product.a.transposed;
+    run_job(&(Job){.product = &product, .b = &b, .a_stride = strided ? product.a.stride : product.depth});
+  }
+  if (mirrors) apply_epilogue(&original);
+  return OK;
+}
+
+// `depth` rows or columns of one matrix. `length` is its other dimension.
+static Matrices slice_of(const Matrices* all, int32_t matrix, bool depth_is_inner, int32_t length, int32_t depth,
+                         int32_t first) {
+  const int32_t stride = all->stride ? all->stride : depth_is_inner ? depth : length;
+  const float* data = all->data + matrix * length * depth + (depth_is_inner ? first : first * stride);
+  return (Matrices){.data = data, .count = 1, .transposed = all->transposed, .stride = stride};
+}
+
+// Kahan's summation: `lost` is what rounding has dropped from `sums` so far.
+static void add_slice(float* sums, float* lost, const float* slice, int32_t count) {
+  for (int32_t i = 0; i < count; i += 4) {
+    const v128_t sum = wasm_v128_load(sums + i);
+    const v128_t term = wasm_f32x4_add(wasm_v128_load(slice + i), wasm_v128_load(lost + i));
+    const v128_t total = wasm_f32x4_add(sum, term);
+    const v128_t error = wasm_f32x4_sub(term, wasm_f32x4_sub(total, sum));
+    // Past an infinity the error is NaN, which must not reach the sum.
+    wasm_v128_store(lost + i, wasm_v128_and(error, wasm_f32x4_lt(wasm_f32x4_abs(error), splat(__builtin_inff()))));
+    store_lanes(sums + i, total, count - i);
+  }
+}
+
+static Status multiply_in_slices(Op* op, const Gemm* whole) {
+  const int32_t size = whole->rows * whole->columns;
+  Gemm slice = {.batches = 1, .rows = whole->rows, .columns = whole->columns};
+  float* lost = NULL;
+  SCRATCH(op, slice.out, size);
+  SCRATCH(op, lost, size + 3.0);
+  fill_elements(whole->out, &(float){0}, 4, whole->batches * size);
+  for (int32_t batch = 0; batch < whole->batches; batch++) {
+    const int32_t a = matrix_of_batch(&whole->a, whole->a_of_batch, batch);
+    const int32_t b = matrix_of_batch(&whole->b, whole->b_of_batch, batch);
+    fill_elements(lost, &(float){0}, 4, size);
+    for (int32_t first = 0; first < whole->depth; first += SLICE_DEPTH) {
+      slice.depth = min_i32(SLICE_DEPTH, whole->depth - first);
+      slice.a = slice_of(&whole->a, a, !whole->a.transposed, whole->rows, whole->depth, first);
+      slice.b = slice_of(&whole->b, b, whole->b.transposed, whole->columns, whole->depth, first);
+      void* const mark = op_scratch_mark();
+      TRY(multiply(op, slice));
+      TRY(op_scratch_release(op, mark));
+      add_slice(whole->out + batch * size, lost, slice.out, size);
+    }
+  }
+  apply_epilogue(whole);
+  return OK;
+}
+
+Status gemm(Op* op, const Gemm* product) {
+  Gemm merged = *product;
+  if (merged.b.count == 1 && merged.a.count == merged.batches && !merged.a_of_batch && !merged.a.transposed) {
+    merged.rows *= merged.batches;
+    merged.batches = merged.a.count = 1;
+  }
+  if (merged.depth == 0) {
+    fill_elements(merged.out, &(float){0}, 4, merged.batches * merged.rows * merged.columns);
+    apply_epilogue(&merged);
+    return OK;
+  }
+  void* const mark = op_scratch_mark();
+  TRY(merged.depth > MAX_DEPTH ? multiply_in_slices(op, &merged) : multiply(op, merged));
+  return op_scratch_release(op, mark);
+}
