@@ -4,17 +4,22 @@
 #include "copy_run.h"
 #include "parallel.h"
 
-int32_t find_outside(const int32_t* indices, int32_t count, uint32_t bound) {
-  const v128_t bounds = wasm_u32x4_splat(bound);
-  int32_t i = 0;
-  for (; i < count - 7; i += 8) {
-    const v128_t largest = wasm_u32x4_max(wasm_v128_load(indices + i), wasm_v128_load(indices + i + 4));
-    if (wasm_v128_any_true(wasm_u32x4_ge(largest, bounds))) break;
+IndexRange index_range(const int32_t* indices, int32_t count) {
+  IndexRange range = {INT32_MAX, INT32_MIN};
+#pragma clang loop vectorize_width(4) interleave_count(2)
+  for (int32_t i = 0; i < count; i++) {
+    range.lowest = min_i32(range.lowest, indices[i]);
+    range.highest = max_i32(range.highest, indices[i]);
   }
-  for (; i < count; i++) {
-    if ((uint32_t)indices[i] >= bound) return i;
-  }
-  return -1;
+  return range;
+}
+
+int32_t find_outside(const int32_t* indices, int32_t count, int32_t bound) {
+  const IndexRange range = index_range(indices, count);
+  if (range.lowest >= 0 && range.highest < bound) return -1;
+  int32_t position = 0;
+  while (indices[position] >= 0 && indices[position] < bound) position++;
+  return position;
 }
 
 static Status refuse_tuple(const int32_t* tuple, int32_t depth, const Shape* shape) {

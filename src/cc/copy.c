@@ -4,8 +4,8 @@
 
 enum { TO, FROM };
 
-// The bytes of one work item: large enough to hide its set-up, small enough to share among threads.
-#define ITEM_BYTES 16384
+// A tile of a transposition takes this many adjacent bytes of the source.
+#define TRANSPOSED_SPAN 256
 
 View view_dense(const void* data, int32_t width, int32_t rank, const int32_t* dims) {
   View view;
@@ -37,40 +37,76 @@ View view_permuted(const View* view, const int32_t* order) {
   return permuted;
 }
 
-// An item is a band of rows of one plane.
+// An item is one tile of one plane.
 typedef struct {
   char* to;
   const char* from;
   int32_t width;
   Nest planes;
   Plane plane;
-  int32_t band_rows;
-  int32_t bands;
+  int32_t tile_rows;
+  int32_t tile_columns;
+  int32_t tiles_across;
+  int32_t tiles;  // in a plane
 } Copy;
 
-static void copy_bands(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
+static void copy_tiles(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
   const Copy* copy = context;
   Cursor cursor;
-  cursor_seek(&cursor, &copy->planes, begin / copy->bands);
-  Plane part = copy->plane;
-  for (int32_t band = begin % copy->bands; begin < end; band = 0, cursor_step(&cursor, &copy->planes)) {
-    const int32_t bands = min_i32(copy->bands - band, end - begin);
-    const int32_t row = band * copy->band_rows;
-    part.rows = band + bands == copy->bands ? copy->plane.rows - row : bands * copy->band_rows;
-    copy_plane(element_at(element_at(copy->to, cursor.offsets[TO], copy->width), row, part.to_row_stride),
-               element_at(element_at(copy->from, cursor.offsets[FROM], copy->width), row, part.from_row_stride), &part);
-    begin += bands;
+  cursor_seek(&cursor, &copy->planes, begin / copy->tiles);
+  int32_t row = begin % copy->tiles / copy->tiles_across * copy->tile_rows;
+  int32_t column = begin % copy->tiles_across * copy->tile_columns;
+  Plane tile = copy->plane;
+  for (; begin < end; begin++) {
+    tile.rows = min_i32(copy->tile_rows, copy->plane.rows - row);
+    tile.columns = min_i32(copy->tile_columns, copy->plane.columns - column);
+    char* to = element_at(element_at(copy->to, cursor.offsets[TO], copy->width), row, tile.to_row_stride);
+    char* from = element_at(element_at(copy->from, cursor.offsets[FROM], copy->width), row, tile.from_row_stride);
+    copy_plane(element_at(to, column, tile.to_column_stride), element_at(from, column, tile.from_column_stride), &tile);
+    column += tile.columns;
+    if (column < copy->plane.columns) continue;
+    column = 0;
+    row += tile.rows;
+    if (row < copy->plane.rows) continue;
+    row = 0;
+    cursor_step(&cursor, &copy->planes);
   }
 }
 
-// Makes the loop along which the source is contiguous, if any, the innermost: a plane then holds a transposition.
-static void pull_source_loop_inwards(Nest* nest) {
-  for (int32_t level = 0; level + 1 < nest->depth; level++) {
-    if (nest->loops[level].strides[FROM] != 1) continue;
-    const Loop contiguous = nest->loops[level];
-    nest->loops[level] = nest->loops[level + 1];
-    nest->loops[level + 1] = contiguous;
+// Nests the loops in the order of the destination's memory. Returns false when there is nothing to copy.
+static bool nest_views(Nest* nest, const View* to, const View* from) {
+  int32_t order[MAX_AXES];
+  int32_t count = 0;
+  for (int32_t axis = 0; axis < to->rank; axis++) {
+    if (to->dims[axis] == 0) return false;
+    if (to->dims[axis] == 1) continue;
+    int32_t at = count++;
+    for (; at > 0 && to->strides[order[at - 1]] < to->strides[axis]; at--) order[at] = order[at - 1];
+    order[at] = axis;
   }
+  nest->operands = 2;
+  nest->depth = 0;
+  for (int32_t i = 0; i < count; i++) {
+    nest_push(nest, &(Loop){to->dims[order[i]], {to->strides[order[i]], from->strides[order[i]]}});
+  }
+  return true;
+}
+
+// Makes the loop that goes from a run to its neighbour in the source, if any, the innermost.
+static bool pull_source_loop_inwards(Nest* nest, int32_t run_length) {
+  for (int32_t level = 0; level < nest->depth; level++) {
+    if (nest->loops[level].strides[FROM] != run_length) continue;
+    if (level + 1 == nest->depth) return true;
+    const Loop adjacent = nest->loops[level];
+    nest->loops[level] = nest->loops[level + 1];
+    nest->loops[level + 1] = adjacent;
+  }
+  return false;
+}
+
+// All of `length` if it fits the room, and else whole vectors of it.
+static int32_t tile_side(int32_t length, int32_t room) {
+  return length <= room ? length : room < 16 ? max_i32(1, room) : room & ~15;
 }
 
 static int32_t byte_stride(const Loop* loop, int side, int32_t width) {
@@ -79,42 +115,44 @@ static int32_t byte_stride(const Loop* loop, int side, int32_t width) {
 
 void copy_view(const View* to, const View* from) {
   Copy copy;
+  Nest* nest = &copy.planes;
+  if (!nest_views(nest, to, from)) return;
   copy.to = to->data;
   copy.from = from->data;
-  copy.width = to->width;
-  Nest* nest = &copy.planes;
-  nest->operands = 2;
-  nest->depth = 0;
-  for (int32_t axis = 0; axis < to->rank; axis++) {
-    if (to->dims[axis] == 0) return;
-  }
-  for (int32_t axis = 0; axis < to->rank; axis++) {
-    nest_push(nest, &(Loop){to->dims[axis], {to->strides[axis], from->strides[axis]}});
-  }
+  const int32_t width = copy.width = to->width;
 
-  size_t run_bytes = copy.width;
+  int32_t run_length = 1;
   Loop columns = nest_pop(nest);
-  if (columns.strides[TO] == 1 && columns.strides[FROM] == 1) {
-    run_bytes *= columns.length;
+  // A run longer than a tile stays a loop, which tiles can cut.
+  if (columns.strides[TO] == 1 && columns.strides[FROM] == 1 && columns.length <= TILE_BYTES / width) {
+    run_length = columns.length;
     columns = nest_pop(nest);
-  } else if (columns.strides[FROM] != 0) {
-    pull_source_loop_inwards(nest);
   }
+  const int32_t run_bytes = run_length * width;
+  const bool transposes =
+      run_bytes < TRANSPOSED_SPAN && columns.strides[FROM] != 0 && pull_source_loop_inwards(nest, run_length);
   const Loop rows = nest_pop(nest);
   copy.plane = (Plane){rows.length,
                        columns.length,
                        run_bytes,
-                       byte_stride(&rows, TO, copy.width),
-                       byte_stride(&columns, TO, copy.width),
-                       byte_stride(&rows, FROM, copy.width),
-                       byte_stride(&columns, FROM, copy.width)};
+                       byte_stride(&rows, TO, width),
+                       byte_stride(&columns, TO, width),
+                       byte_stride(&rows, FROM, width),
+                       byte_stride(&columns, FROM, width)};
 
-  const size_t row_bytes = run_bytes * columns.length;
-  // A transposition needs whole cache lines of the source in a band.
-  const int32_t least_rows = rows.strides[FROM] == 1 ? 16 : 1;
-  copy.band_rows = min_i32(rows.length, round_up(max_i32(1, (int32_t)(ITEM_BYTES / row_bytes)), least_rows));
-  copy.bands = divide_up(rows.length, copy.band_rows);
-  parallel_for(nest_iterations(nest) * copy.bands, (float)row_bytes * (float)copy.band_rows / 8, copy_bands, &copy);
+  const int32_t tile_runs = TILE_BYTES / run_bytes;
+  if (nest->depth == 0 && rows.length * columns.length <= tile_runs) {
+    copy_plane(copy.to, copy.from, &copy.plane);
+    return;
+  }
+  const int32_t least_rows = transposes ? min_i32(rows.length, TRANSPOSED_SPAN / run_bytes) : 1;
+  copy.tile_columns = tile_side(columns.length, tile_runs / least_rows);
+  copy.tile_rows = tile_side(rows.length, tile_runs / copy.tile_columns);
+  copy.tiles_across = divide_up(columns.length, copy.tile_columns);
+  copy.tiles = divide_up(rows.length, copy.tile_rows) * copy.tiles_across;
+  const float run_cycles = 0.25F + (float)run_bytes / BYTES_PER_CYCLE;
+  const float tile_cycles = 20 + run_cycles * (float)(rows.length * columns.length) / (float)copy.tiles;
+  parallel_for(nest_iterations(nest) * copy.tiles, tile_cycles, copy_tiles, &copy);
 }
 
 void copy_view_out(void* to, const View* from) {

@@ -24,6 +24,10 @@ static inline View view_of(const Tensor* tensor) {
   return view_dense(tensor->data, dtype_width(tensor->dtype), tensor->shape.rank, tensor->shape.dims);
 }
 
+static inline View view_flat(const Tensor* tensor) {
+  return view_dense(tensor->data, dtype_width(tensor->dtype), 1, &tensor->size);
+}
+
 // Adds an innermost axis.
 static inline void view_append(View* view, int32_t length, int32_t stride) {
   view->dims[view->rank] = length;

@@ -1,106 +1,221 @@
 #include "copy_plane.h"
 
-#include <string.h>
-
+#include "copy_run.h"
+#include "interleave.h"
 #include "nest.h"
-#include "simd.h"
 
-// From here on the engine's memory.copy, with its wider registers, beats a loop of 16-byte moves.
-#define BULK_BYTES 512
-// A tile of the source and one of the destination stay in L1 together.
-#define TRANSPOSE_TILE 32
-
-ALWAYS_INLINE void move(char* to, const char* from, size_t constant_bytes) {
-  __builtin_memcpy(to, from, constant_bytes);
+void copy_bytes(void* to, const void* from, size_t bytes) {
+  if (bytes > 0) copy_run(to, from, bytes, run_class(bytes));
 }
 
-// The last piece overlaps the one before it, so there is no loop for a tail.
-ALWAYS_INLINE void copy_run(char* to, const char* from, size_t bytes) {
-  if (bytes >= BULK_BYTES) {
-    memcpy(to, from, bytes);
-  } else if (bytes >= 16) {
-    for (size_t i = 0; i + 16 < bytes; i += 16) wasm_v128_store(to + i, wasm_v128_load(from + i));
-    wasm_v128_store(to + bytes - 16, wasm_v128_load(from + bytes - 16));
-  } else if (bytes >= 8) {
-    move(to, from, 8);
-    move(to + bytes - 8, from + bytes - 8, 8);
-  } else if (bytes >= 4) {
-    move(to, from, 4);
-    move(to + bytes - 4, from + bytes - 4, 4);
-  } else {
-    for (size_t i = 0; i < bytes; i++) to[i] = from[i];
+// Every store starts on an element, so that the last can overlap the one before.
+ALWAYS_INLINE void fill_run(char* to, const void* element, int32_t width, size_t bytes) {
+  const v128_t pattern = width == 4   ? wasm_v128_load32_splat(element)
+                         : width == 1 ? wasm_v128_load8_splat(element)
+                                      : wasm_v128_load64_splat(element);
+  if (bytes < 16) {
+    store_bytes(to, pattern, (int32_t)bytes);
+    return;
   }
+  char* last = to + bytes - 16;
+  NO_UNROLL for (; bytes >= 64; bytes -= 64, to += 64) {
+    UNROLL for (int i = 0; i < 64; i += 16) wasm_v128_store(to + i, pattern);
+  }
+  NO_UNROLL for (; to < last; to += 16) wasm_v128_store(to, pattern);
+  wasm_v128_store(last, pattern);
 }
-
-void copy_bytes(void* to, const void* from, size_t bytes) { copy_run(to, from, bytes); }
 
 void fill_elements(void* to, const void* element, int32_t width, int32_t count) {
-  const v128_t pattern = width == 1   ? wasm_v128_load8_splat(element)
-                         : width == 4 ? wasm_v128_load32_splat(element)
-                                      : wasm_v128_load64_splat(element);
-  char* at = to;
-  size_t bytes = (size_t)count * width;
-  for (; bytes >= 64; bytes -= 64, at += 64) {
-    UNROLL for (int i = 0; i < 64; i += 16) wasm_v128_store(at + i, pattern);
-  }
-  for (; bytes >= 16; bytes -= 16, at += 16) wasm_v128_store(at, pattern);
-  if (bytes > 0) store_bytes(at, pattern, (int32_t)bytes);
+  fill_run(to, element, width, (size_t)count * width);
 }
 
-ALWAYS_INLINE void copy_runs(char* to, const char* from, Plane plane, size_t run_bytes) {
+static NOINLINE void fill_rows(char* to, const char* from, Plane plane) {
+  for (int32_t row = 0; row < plane.rows; row++) {
+    fill_run(element_at(to, row, plane.to_row_stride), element_at(from, row, plane.from_row_stride),
+             (int32_t)plane.run_bytes, plane.run_bytes * plane.columns);
+  }
+}
+
+ALWAYS_INLINE void copy_runs_of_class(char* to, const char* from, Plane plane, RunClass class) {
   for (int32_t row = 0; row < plane.rows; row++) {
     char* write = element_at(to, row, plane.to_row_stride);
     const char* read = element_at(from, row, plane.from_row_stride);
-    for (int32_t column = 0; column < plane.columns; column++) {
-      copy_run(write, read, run_bytes);
+    NO_UNROLL for (int32_t column = 0; column < plane.columns; column++) {
+      copy_run(write, read, plane.run_bytes, class);
       write = element_at(write, 1, plane.to_column_stride);
       read = element_at(read, 1, plane.from_column_stride);
     }
   }
 }
 
-static void copy_words(char* to, const char* from, Plane plane) { copy_runs(to, from, plane, 4); }
+static NOINLINE void copy_runs(char* to, const char* from, Plane plane) {
+  WITH_RUN_CLASS(plane.run_bytes, copy_runs_of_class, to, from, plane)
+}
 
-// For 32-bit elements that are adjacent along columns in `to`, and along rows in `from`.
-static void transpose_words(char* to, const char* from, Plane plane) {
-  const int32_t rows = plane.rows & ~3;
-  const int32_t columns = plane.columns & ~3;
-  for (int32_t tile = 0; tile < columns; tile += TRANSPOSE_TILE) {
-    const int32_t tile_end = min_i32(tile + TRANSPOSE_TILE, columns);
-    for (int32_t row = 0; row < rows; row += 4) {
-      for (int32_t column = tile; column < tile_end; column += 4) {
-        v128_t block[4];
-        UNROLL for (int i = 0; i < 4; i++) {
-          block[i] = wasm_v128_load(element_at(element_at(from, row, 4), column + i, plane.from_column_stride));
-        }
-        transpose_4x4(block);
-        UNROLL for (int i = 0; i < 4; i++) {
-          wasm_v128_store(element_at(element_at(to, column, 4), row + i, plane.to_row_stride), block[i]);
-        }
-      }
+// The 16 / width elements that lie `stride` bytes apart from `from` on.
+typedef v128_t Collect(const char* from, int32_t stride);
+
+static inline v128_t reversed_bytes(const char* from, UNUSED int32_t stride) {
+  const v128_t x = wasm_v128_load(from - 15);
+  return wasm_i8x16_shuffle(x, x, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+}
+
+static inline v128_t reversed_words(const char* from, UNUSED int32_t stride) {
+  const v128_t x = wasm_v128_load(from - 12);
+  return wasm_i32x4_shuffle(x, x, 3, 2, 1, 0);
+}
+
+static inline v128_t alternate_words(const char* from, UNUSED int32_t stride) {
+  return wasm_i32x4_shuffle(wasm_v128_load(from), wasm_v128_load(from + 12), 0, 2, 5, 7);
+}
+
+static inline v128_t strided_words(const char* from, int32_t stride) {
+  v128_t x = wasm_v128_load32_zero(from);
+  x = wasm_v128_load32_lane(element_at(from, 1, stride), x, 1);
+  x = wasm_v128_load32_lane(element_at(from, 2, stride), x, 2);
+  return wasm_v128_load32_lane(element_at(from, 3, stride), x, 3);
+}
+
+static inline v128_t strided_pairs(const char* from, int32_t stride) {
+  return wasm_v128_load64_lane(element_at(from, 1, stride), wasm_v128_load64_zero(from), 1);
+}
+
+// For rows of the destination that are contiguous, and at least a vector long.
+ALWAYS_INLINE void collect_rows(char* to, const char* from, Plane plane, int32_t width, Collect* collect) {
+  const int32_t stride = plane.from_column_stride;
+  const int32_t lanes = 16 / width;
+  for (int32_t row = 0; row < plane.rows; row++) {
+    char* write = element_at(to, row, plane.to_row_stride);
+    const char* read = element_at(from, row, plane.from_row_stride);
+    char* last = element_at(write, plane.columns - lanes, width);
+    wasm_v128_store(last, collect(element_at(read, plane.columns - lanes, stride), stride));
+    NO_UNROLL for (; write < last; write += 16, read = element_at(read, lanes, stride)) {
+      wasm_v128_store(write, collect(read, stride));
     }
   }
-  Plane edge = plane;
-  edge.columns = plane.columns - columns;
-  copy_words(element_at(to, columns, 4), element_at(from, columns, plane.from_column_stride), edge);
-  edge.rows = plane.rows - rows;
-  edge.columns = columns;
-  copy_words(element_at(to, rows, plane.to_row_stride), element_at(from, rows, 4), edge);
+}
+
+static NOINLINE void collect_elements(char* to, const char* from, Plane plane) {
+  const int32_t stride = plane.from_column_stride;
+  if (plane.run_bytes == 8) {
+    collect_rows(to, from, plane, 8, strided_pairs);
+  } else if (plane.run_bytes == 4 && stride == 8) {
+    collect_rows(to, from, plane, 4, alternate_words);
+  } else if (plane.run_bytes == 4 && stride == -4) {
+    collect_rows(to, from, plane, 4, reversed_words);
+  } else if (plane.run_bytes == 4) {
+    collect_rows(to, from, plane, 4, strided_words);
+  } else if (stride == -1) {
+    collect_rows(to, from, plane, 1, reversed_bytes);
+  } else {
+    copy_runs(to, from, plane);
+  }
+}
+
+// Transposes a square of elements.
+typedef void Block(char* to, int32_t to_stride, const char* from, int32_t from_stride);
+
+static inline void block_of_words(char* to, int32_t to_stride, const char* from, int32_t from_stride) {
+  v128_t v[4];
+  UNROLL for (int i = 0; i < 4; i++) v[i] = wasm_v128_load(element_at(from, i, from_stride));
+  transpose_4x4(v);
+  UNROLL for (int i = 0; i < 4; i++) wasm_v128_store(element_at(to, i, to_stride), v[i]);
+}
+
+static inline void block_of_pairs(char* to, int32_t to_stride, const char* from, int32_t from_stride) {
+  const v128_t a = wasm_v128_load(from);
+  const v128_t b = wasm_v128_load(element_at(from, 1, from_stride));
+  wasm_v128_store(to, wasm_i64x2_shuffle(a, b, 0, 2));
+  wasm_v128_store(element_at(to, 1, to_stride), wasm_i64x2_shuffle(a, b, 1, 3));
+}
+
+// Eight by eight. Each round doubles the number of source rows that a vector mixes.
+static inline void block_of_bytes(char* to, int32_t to_stride, const char* from, int32_t from_stride) {
+  v128_t twos[4];
+  v128_t fours[4];
+  UNROLL for (int i = 0; i < 4; i++) {
+    twos[i] = wasm_i8x16_shuffle(wasm_v128_load64_zero(element_at(from, 2 * i, from_stride)),
+                                 wasm_v128_load64_zero(element_at(from, 2 * i + 1, from_stride)), 0, 16, 1, 17, 2, 18,
+                                 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+  }
+  UNROLL for (int i = 0; i < 2; i++) {
+    fours[i] = wasm_i16x8_shuffle(twos[2 * i], twos[2 * i + 1], 0, 8, 1, 9, 2, 10, 3, 11);
+    fours[i + 2] = wasm_i16x8_shuffle(twos[2 * i], twos[2 * i + 1], 4, 12, 5, 13, 6, 14, 7, 15);
+  }
+  UNROLL for (int i = 0; i < 4; i++) {
+    const v128_t rows = i % 2 ? wasm_i32x4_shuffle(fours[i - 1], fours[i], 2, 6, 3, 7)
+                              : wasm_i32x4_shuffle(fours[i], fours[i + 1], 0, 4, 1, 5);
+    wasm_v128_store64_lane(element_at(to, 2 * i, to_stride), rows, 0);
+    wasm_v128_store64_lane(element_at(to, 2 * i + 1, to_stride), rows, 1);
+  }
+}
+
+// Both sides of the plane are at least `side` long. The last blocks overlap the ones before them.
+ALWAYS_INLINE void transpose_blocks(char* to, const char* from, Plane plane, int32_t width, int32_t side,
+                                    Block* block) {
+  const int32_t to_stride = plane.to_row_stride;
+  const int32_t from_stride = plane.from_column_stride;
+  for (int32_t next = 0; next < plane.rows; next += side) {
+    const int32_t row = min_i32(next, plane.rows - side);
+    char* write = element_at(to, row, to_stride);
+    const char* read = element_at(from, row, width);
+    char* last = element_at(write, plane.columns - side, width);
+    const char* last_read = element_at(read, plane.columns - side, from_stride);
+    NO_UNROLL for (; write < last; write += side * width, read = element_at(read, side, from_stride)) {
+      block(write, to_stride, read, from_stride);
+    }
+    block(last, to_stride, last_read, from_stride);
+  }
+}
+
+// For elements that are adjacent along columns in `to`, and along rows in `from`. False when no vector loop fits.
+static NOINLINE bool transpose(char* to, const char* from, Plane plane) {
+  const int32_t width = (int32_t)plane.run_bytes;
+  const int32_t shorter = min_i32(plane.rows, plane.columns);
+  char* streams[4];
+  if (shorter < 2) return false;
+  if (width == 4 && plane.columns <= 4 && plane.to_row_stride == 4 * plane.columns) {
+    UNROLL for (int i = 0; i < 4; i++) streams[i] = element_at(from, i, plane.from_column_stride);
+    interleave_words(to, plane.to_row_stride, streams, plane.columns, plane.rows);
+  } else if (width == 4 && plane.rows < 4 && plane.from_column_stride == 4 * plane.rows) {
+    UNROLL for (int i = 0; i < 4; i++) streams[i] = element_at(to, i, plane.to_row_stride);
+    deinterleave_words((char*)from, plane.from_column_stride, streams, plane.rows, plane.columns);
+  } else if (plane.from_column_stride == 0) {
+    return false;
+  } else if (width == 4 && shorter >= 4) {
+    transpose_blocks(to, from, plane, 4, 4, block_of_words);
+  } else if (width == 8) {
+    transpose_blocks(to, from, plane, 8, 2, block_of_pairs);
+  } else if (width == 1 && shorter >= 8) {
+    transpose_blocks(to, from, plane, 1, 8, block_of_bytes);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+static Plane turned(const Plane* plane) {
+  return (Plane){plane->columns,          plane->rows,          plane->run_bytes,
+                 plane->to_column_stride, plane->to_row_stride, plane->from_column_stride,
+                 plane->from_row_stride};
 }
 
 void copy_plane(void* to, const void* from, const Plane* plane) {
-  const size_t run = plane->run_bytes;
-  const bool dense = plane->to_column_stride == (int32_t)run;
-  if (dense && plane->from_column_stride == 0 && (run == 1 || run == 4 || run == 8)) {
-    for (int32_t row = 0; row < plane->rows; row++) {
-      fill_elements(element_at(to, row, plane->to_row_stride), element_at(from, row, plane->from_row_stride),
-                    (int32_t)run, plane->columns);
-    }
-  } else if (run == 4 && dense && plane->from_row_stride == 4) {
-    transpose_words(to, from, *plane);
-  } else if (run == 4) {
-    copy_words(to, from, *plane);
-  } else {
-    copy_runs(to, from, *plane, run);
+  const int32_t run = (int32_t)plane->run_bytes;
+  if (plane->rows <= 0 || plane->columns <= 0 || run == 0) return;
+  const size_t row_bytes = plane->run_bytes * plane->columns;
+  const bool dense = plane->to_column_stride == run;
+  if (dense && plane->from_column_stride == run) {
+    copy_runs(to, from, (Plane){1, plane->rows, row_bytes, 0, plane->to_row_stride, 0, plane->from_row_stride});
+    return;
   }
+  if (dense && (run == 4 || run == 1 || run == 8)) {
+    if (plane->from_row_stride == run && transpose(to, from, *plane)) return;
+    if (row_bytes >= 16) {
+      (plane->from_column_stride == 0 ? fill_rows : collect_elements)(to, from, *plane);
+      return;
+    }
+  }
+  // A short inner loop would be mostly overhead.
+  copy_runs(to, from, row_bytes < 64 && plane->columns < 8 && plane->rows > plane->columns ? turned(plane) : *plane);
 }

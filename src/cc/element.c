@@ -31,6 +31,6 @@ Status attr_element_or(const Op* op, const char* name, DType dtype, double fallb
 }
 
 void fill_tensor(const Tensor* tensor, Element element) {
-  const View flat = view_dense(tensor->data, dtype_width(tensor->dtype), 1, &tensor->size);
+  const View flat = view_flat(tensor);
   fill_view(&flat, &element);
 }

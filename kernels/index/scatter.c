@@ -1,0 +1,122 @@
+// The kernels that send slices to the places that an index tensor names.
+#include "copy.h"
+#include "indices.h"
+#include "kernel.h"
+#include "scatter_slices.h"
+
+// Every kernel here has the indices as input 0, and what they place as input 1.
+enum { INDICES, UPDATES, BACKGROUND };
+
+// The last axis of `indices` holds the numbers of one index, unless it is the only axis.
+static int32_t batch_rank(const Shape* indices) { return indices->rank > 1 ? indices->rank - 1 : indices->rank; }
+static int32_t index_depth(const Shape* indices) { return indices->rank > 1 ? indices->dims[indices->rank - 1] : 1; }
+
+static Status declare_scattered(Op* op, Shape shape, bool may_repeat) {
+  const Shape* indices = &op_input(op, INDICES)->shape;
+  const Tensor* updates = op_input(op, UPDATES);
+  const int32_t depth = index_depth(indices);
+  ENSURE(depth <= shape.rank, "each index has %d numbers, but the result has shape %s", depth, shape_text(&shape));
+  Shape expected = {0};
+  TRY(shape_extend(&expected, indices, 0, batch_rank(indices)));
+  TRY(shape_extend(&expected, &shape, depth, shape.rank));
+  ENSURE(shape_equal(&updates->shape, &expected) || (may_repeat && updates->shape.rank == 0),
+         "indices of shape %s into the shape %s need values of shape %s, not %s", shape_text(indices),
+         shape_text(&shape), shape_text(&expected), shape_text(&updates->shape));
+  return op_declare_output(op, updates->dtype, shape);
+}
+
+static Status expect_background_dtype(const Op* op) {
+  const DType updates = op_input(op, UPDATES)->dtype;
+  const DType background = op_input(op, BACKGROUND)->dtype;
+  ENSURE(updates == background, "%s has dtype %s, but %s has %s", op->kernel->inputs[UPDATES].name, dtype_name(updates),
+         op->kernel->inputs[BACKGROUND].name, dtype_name(background));
+  return OK;
+}
+
+static Status plan_scatter(Op* op, Scatter* scatter) {
+  const Tensor* indices = op_input(op, INDICES);
+  const Tensor* output = op_output(op, 0);
+  const int32_t depth = index_depth(&indices->shape);
+  *scatter = (Scatter){.to = output,
+                       .from = op_input(op, UPDATES)->data,
+                       .count = shape_product(&indices->shape, 0, batch_rank(&indices->shape)),
+                       .slice_size = shape_product(&output->shape, depth, output->shape.rank),
+                       .repeats = op_input(op, UPDATES)->shape.rank == 0};
+  return flatten_indices(op, indices->data, scatter->count, depth, &output->shape, &scatter->indices);
+}
+
+static Status prepare_scatter_nd(Op* op) {
+  Shape shape;
+  TRY(attr_shape(op, "shape", &shape));
+  return declare_scattered(op, shape, false);
+}
+
+static Status run_scatter_nd(Op* op) {
+  Scatter scatter;
+  TRY(plan_scatter(op, &scatter));
+  return scatter_sum(op, &scatter);
+}
+
+static Status prepare_tensor_scatter_update(Op* op) {
+  TRY(expect_background_dtype(op));
+  return declare_scattered(op, op_input(op, BACKGROUND)->shape, false);
+}
+
+static Status prepare_sparse_to_dense(Op* op) {
+  TRY(expect_background_dtype(op));
+  const Tensor* background = op_input(op, BACKGROUND);
+  ENSURE(background->size == 1, "defaultValue must be one value, but has shape %s", shape_text(&background->shape));
+  Shape shape;
+  TRY(attr_shape(op, "outputShape", &shape));
+  const Shape* indices = &op_input(op, INDICES)->shape;
+  ENSURE(indices->rank <= 2 && index_depth(indices) == shape.rank,
+         "sparseIndices of shape %s do not name single elements of the shape %s", shape_text(indices),
+         shape_text(&shape));
+  // A scalar index may come with a list of one value.
+  if (indices->rank == 0 && op_input(op, UPDATES)->size == 1) return op_declare_output(op, background->dtype, shape);
+  return declare_scattered(op, shape, true);
+}
+
+static Status run_overwrite(Op* op) {
+  Scatter scatter;
+  TRY(plan_scatter(op, &scatter));
+  View background = view_flat(op_input(op, BACKGROUND));
+  if (background.dims[0] == 1) view_slice(&background, 0, 0, scatter.to->size, 0);
+  copy_view_out(scatter.to->data, &background);
+  scatter_write(&scatter);
+  return OK;
+}
+
+static Status prepare_segment_sum(Op* op) {
+  const Shape* ids = &op_input(op, INDICES)->shape;
+  const Tensor* x = op_input(op, UPDATES);
+  Shape leading = x->shape;
+  leading.rank = min_i32(leading.rank, ids->rank);
+  ENSURE(shape_equal(&leading, ids), "the shape of x, %s, must start with that of segmentIds, %s",
+         shape_text(&x->shape), shape_text(ids));
+  Shape shape = SHAPE(0);
+  TRY(attr_int(op, "numSegments", 0, &shape.dims[0]));
+  TRY(shape_extend(&shape, &x->shape, ids->rank, x->shape.rank));
+  return op_declare_output(op, dtype_upcast(x->dtype, I32), shape);
+}
+
+static Status run_segment_sum(Op* op) {
+  const Tensor* output = op_output(op, 0);
+  const Tensor* ids = op_input(op, INDICES);
+  const int32_t segments = output->shape.dims[0];
+  // A negative id drops its slice.
+  const int32_t highest = index_range(ids->data, ids->size).highest;
+  ENSURE(highest < segments, "the segment index %d is not below numSegments, %d", highest, segments);
+  TRY(op_convert_input(op, UPDATES, output->dtype));
+  return scatter_sum(
+      op, &(Scatter){output, op_input(op, UPDATES)->data, ids->data, ids->size, .slice_size = output->size / segments});
+}
+
+KERNEL(ScatterNd, .inputs = {{"indices", I32}, {"updates", NUMERIC}}, .attrs = {"shape"}, .prepare = prepare_scatter_nd,
+       .run = run_scatter_nd)
+KERNEL(SparseToDense, .inputs = {{"sparseIndices", I32}, {"sparseValues", ANY_DTYPE}, {"defaultValue", ANY_DTYPE}},
+       .attrs = {"outputShape"}, .prepare = prepare_sparse_to_dense, .run = run_overwrite)
+KERNEL(TensorScatterUpdate, .inputs = {{"indices", I32}, {"updates", ANY_DTYPE}, {"tensor", ANY_DTYPE}},
+       .prepare = prepare_tensor_scatter_update, .run = run_overwrite)
+KERNEL(UnsortedSegmentSum, .inputs = {{"segmentIds", I32}, {"x", NUMERIC}}, .attrs = {"numSegments"},
+       .prepare = prepare_segment_sum, .run = run_segment_sum)
