@@ -8,6 +8,8 @@
 
 // Longer folds go in blocks, which keeps a sum accurate.
 #define FOLD_BLOCK 512
+// The most elements from one window to the next for which a flat run beats a fold for each pixel.
+#define FLAT_STRIDE 16
 
 typedef struct {
   Window window;
@@ -17,7 +19,7 @@ typedef struct {
   const int32_t* x;
   int32_t* out;
   int32_t row_size;  // of the input
-  int32_t* scratch;  // a row for each thread, or for `sliding` one row of the identity
+  int32_t* scratch;  // two rows for each thread, or for `sliding` one row of the identity
 } Pool;
 
 static void fold(const Pool* pool, int32_t* out, const int32_t* x, int32_t count, int32_t length, int32_t stride,
@@ -29,17 +31,24 @@ static void fold(const Pool* pool, int32_t* out, const int32_t* x, int32_t count
   } while (j < length);
 }
 
-// `row` holds the folds of `row_count` input rows.
-static void pool_along_row(const Pool* pool, int32_t* out, const int32_t* row, int32_t row_count) {
+// `row` holds the folds of `row_count` input rows, and is followed by a spare row.
+static void pool_along_row(const Pool* pool, int32_t* out, int32_t* row, int32_t row_count) {
   const WindowAxis* width = &pool->window.width;
   const int32_t channels = pool->window.channels;
   const Span interior = window_interior(width);
+  // Whole windows at every position are one flat run. With few channels that pays even if most are then dropped.
+  const bool flat = span_length(interior) > 1 && (width->stride == 1 || width->stride <= FLAT_STRIDE / channels);
   for (int32_t pixel = 0, pixels = 1; pixel < width->out; pixel += pixels) {
-    // With a stride of 1, whole windows are one flat run however few the channels.
-    pixels = width->stride == 1 && pixel == interior.begin ? max_i32(1, span_length(interior)) : 1;
+    pixels = flat && pixel == interior.begin ? span_length(interior) : 1;
     const Span span = pool_span(width, pixel);
     int32_t* to = out + pixel * channels;
-    fold(pool, to, row + span.begin * channels, pixels * channels, span_length(span), channels, false);
+    int32_t* folds = pixels > 1 && width->stride > 1 ? row + pool->row_size : to;
+    const int32_t positions = (pixels - 1) * width->stride + 1;
+    fold(pool, folds, row + span.begin * channels, positions * channels, span_length(span), channels, false);
+    if (folds != to) {
+      const int32_t bytes = 4 * channels;
+      copy_plane(to, folds, &(Plane){1, pixels, bytes, .to_column_stride = bytes, .from_column_stride = bytes * width->stride});
+    }
     if (pool->averages) divide_sums((float*)to, pixels * channels, (float)max_i32(1, row_count * span_length(span)));
   }
 }
@@ -61,7 +70,7 @@ static void pool_rows(const void* context, int32_t begin, int32_t end, int threa
       pool->sliding(w, (float*)out, rows, span_length(ys));
       continue;
     }
-    int32_t* row = pool->scratch + thread * pool->row_size;
+    int32_t* row = pool->scratch + 2 * thread * pool->row_size;
     if (span_length(zs) == 0) fold(pool, row, x, pool->row_size, 0, 0, false);
     for (int32_t z = 0; z < span_length(zs); z++) {
       fold(pool, row, x + z * w->height.in * pool->row_size, pool->row_size, span_length(ys), pool->row_size, z > 0);
@@ -83,6 +92,10 @@ static Status pool_into(Op* op, Pool* pool) {
     fill_elements(pool->out, &identity, 4, out_size);
     return OK;
   }
+  if (pool_is_identity(w)) {
+    copy_bytes(pool->out, x->data, (size_t)out_size * 4);
+    return OK;
+  }
   if (w->channels_first) {
     w->batch *= w->channels;
     w->channels = 1;
@@ -98,7 +111,7 @@ static Status pool_into(Op* op, Pool* pool) {
   pool->x = x->data;
   pool->row_size = w->width.in * w->channels;
   pool->sliding = x->dtype == F32 ? find_sliding_pool(w, pool->averages) : NULL;
-  SCRATCH(op, pool->scratch, (double)pool->row_size * (pool->sliding ? 1 : parallel_threads()));
+  SCRATCH(op, pool->scratch, (double)pool->row_size * (pool->sliding ? 1 : 2 * parallel_threads()));
   if (pool->sliding) fill_elements(pool->scratch, &identity, 4, pool->row_size);
   const float rows_read = (float)min_i32(w->depth.taps, w->depth.in) * (float)min_i32(w->height.taps, w->height.in);
   parallel_for(w->batch * w->depth.out * w->height.out, 50 + 0.3F * (rows_read + 2) * (float)pool->row_size, pool_rows,

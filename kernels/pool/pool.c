@@ -1,10 +1,23 @@
 #include "pool.h"
 
-Status pool_window(const Op* op, const Shape* input, Window* window) {
+static Status read_window(const Op* op, const Shape* input, Window* window) {
   const int32_t spatial_rank = *(const int32_t*)op->kernel->row;
   int32_t taps[3];
   TRY(attr_tuple(op, "filterSize", 1, spatial_rank, taps));
   return window_from_attrs(op, input, spatial_rank, taps, window);
+}
+
+// A spec of tfjs-core pins that such a pool copies its input, whatever its padding and strides.
+static void simplify_identity(Window* window) {
+  if (!pool_is_identity(window)) return;
+  window->height.pad = window->width.pad = 0;
+  window->height.stride = window->width.stride = 1;
+}
+
+Status pool_window(const Op* op, const Shape* input, Window* window) {
+  TRY(read_window(op, input, window));
+  simplify_identity(window);
+  return OK;
 }
 
 Status expect_output_shape(const Window* window, const Tensor* dy) {
@@ -18,7 +31,7 @@ Status prepare_pool_gradient(Op* op) {
   const Tensor* dy = op_input(op, 0);
   const Tensor* x = op_input(op, 1);
   Window* window = OP_PLAN(op, Window);
-  TRY(pool_window(op, &x->shape, window));
+  TRY(read_window(op, &x->shape, window));
   TRY(op_expect_rank(op, 0, x->shape.rank));
 
   // tfjs-core does not pass dimRoundingMode on to a 2-D gradient, so only dy shows that a length was rounded up.
@@ -29,6 +42,7 @@ Status prepare_pool_gradient(Op* op) {
       if (fits && dy->shape.dims[1 + i] - 1 == axis->out) axis->out++;
     }
   }
+  simplify_identity(window);
   TRY(expect_output_shape(window, dy));
   return op_declare_output(op, F32, x->shape);
 }

@@ -19,6 +19,11 @@ Status expect_output_shape(const Window* window, const Tensor* dy);
 // As pool_window, for a gradient with the inputs `dy` and `input`. It also declares the output.
 Status prepare_pool_gradient(Op* op);
 
+// Whether it is a 1x1 pool that keeps the shape.
+static inline bool pool_is_identity(const Window* w) {
+  return w->spatial_rank == 2 && window_taps(w) == 1 && w->height.out == w->height.in && w->width.out == w->width.in;
+}
+
 // The input positions under an output of a pool, whose taps are adjacent.
 static inline Span pool_span(const WindowAxis* axis, int32_t out) {
   const int32_t origin = window_origin(axis, out);

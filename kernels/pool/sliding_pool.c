@@ -1,6 +1,6 @@
 // The common small pools. They slide along a row with 16 channels in registers, and fold each input column once.
 #include "pool.h"
-#include "simd.h"
+#include "simd_math.h"
 
 #define VECTORS 4
 #define GROUP (4 * VECTORS)
@@ -15,9 +15,8 @@ ALWAYS_INLINE v128_t combine(bool averages, v128_t a, v128_t b) {
 }
 
 // The fold of the `taps` rows at one pixel, which may be padding.
-ALWAYS_INLINE Column fold_column(bool averages, int taps, const float* const rows[3], int32_t pixel, int32_t width,
+ALWAYS_INLINE Column fold_column(bool averages, int taps, v128_t identity, const float* const rows[3], int32_t pixel, int32_t width,
                                  int32_t channels) {
-  const v128_t identity = splat(averages ? 0 : -__builtin_inff());
   Column column = {{identity, identity, identity, identity}};
   if (__builtin_expect((uint32_t)pixel >= (uint32_t)width, 0)) return column;
   UNROLL for (int row = 0; row < taps; row++) {
@@ -34,45 +33,57 @@ ALWAYS_INLINE Column combine_columns(bool averages, Column a, Column b) {
   return a;
 }
 
-ALWAYS_INLINE void slide(bool averages, int taps, int stride, const Window* window, float* out,
-                         const float* const all_rows[3], int32_t row_count) {
+// Writes one group of channels for the outputs `pixels`. `out` and `rows` point at that group in pixel 0.
+ALWAYS_INLINE void slide(bool averages, int taps, int stride, const WindowAxis* width, int32_t channels, Span pixels,
+                         float* out, const float* const rows[3], int32_t row_count, v128_t identity) {
+#define COLUMN(pixel) fold_column(averages, taps, identity, rows, pixel, width->in, channels)
+  int32_t origin = pixels.begin * stride - width->pad;
+  const float whole_scale = 1.0F / (float)max_i32(1, row_count * taps);
+  // The columns that the last window shares with this one: their fold, and the later of them.
+  Column shared = COLUMN(origin);
+  Column last = COLUMN(origin + 1);
+  if (stride == 1) shared = combine_columns(averages, shared, last);
+  out += pixels.begin * channels;
+  NO_UNROLL for (int32_t pixel = pixels.begin; pixel < pixels.end; pixel++, origin += stride, out += channels) {
+    if (taps == 2) shared = COLUMN(origin);
+    if (taps == 3 && stride == 2) shared = combine_columns(averages, shared, COLUMN(origin + 1));
+    const Column next = COLUMN(origin + taps - 1);
+    const Column fold = combine_columns(averages, shared, next);
+    shared = stride == 1 ? combine_columns(averages, last, next) : next;
+    last = next;
+
+    float scale = whole_scale;
+    if (averages && __builtin_expect(origin < 0 || origin + taps > width->in, 0)) {
+      scale = 1.0F / (float)max_i32(1, row_count * span_length(pool_span(width, pixel)));
+    }
+    UNROLL for (int i = 0; i < VECTORS; i++) {
+      wasm_v128_store(out + 4 * i, averages ? wasm_f32x4_mul(fold.lanes[i], splat(scale)) : fold.lanes[i]);
+    }
+  }
+#undef COLUMN
+}
+
+ALWAYS_INLINE void slide_row(bool averages, int taps, int stride, const Window* window, float* out,
+                             const float* const rows[3], int32_t row_count) {
   const WindowAxis width = window->width;
   const int32_t channels = window->channels;
-  const float whole_scale = 1.0F / (float)max_i32(1, row_count * taps);
-  for (int32_t group = 0; group < channels; group += GROUP) {
-    // The last group overlaps the one before it.
-    const int32_t first = min_i32(group, channels - GROUP);
-    const float* const rows[3] = {all_rows[0] + first, all_rows[1] + first, all_rows[2] + first};
-#define COLUMN(pixel) fold_column(averages, taps, rows, pixel, width.in, channels)
-    int32_t origin = -width.pad;
-    // The columns that the last window shares with this one: their fold, and the later of them.
-    Column shared = COLUMN(origin);
-    Column last = COLUMN(origin + 1);
-    if (stride == 1) shared = combine_columns(averages, shared, last);
-    float* to = out + first;
-    NO_UNROLL for (int32_t left = width.out; left > 0; left--, origin += stride, to += channels) {
-      if (taps == 2) shared = COLUMN(origin);
-      if (taps == 3 && stride == 2) shared = combine_columns(averages, shared, COLUMN(origin + 1));
-      const Column next = COLUMN(origin + taps - 1);
-      const Column fold = combine_columns(averages, shared, next);
-      shared = stride == 1 ? combine_columns(averages, last, next) : next;
-      last = next;
-
-      float scale = whole_scale;
-      if (averages && __builtin_expect(origin < 0 || origin + taps > width.in, 0)) {
-        scale = 1.0F / (float)max_i32(1, row_count * span_length(pool_span(&width, width.out - left)));
-      }
-      UNROLL for (int i = 0; i < VECTORS; i++) {
-        wasm_v128_store(to + 4 * i, averages ? wasm_f32x4_mul(fold.lanes[i], splat(scale)) : fold.lanes[i]);
-      }
+  const v128_t identity = averages ? splat(0) : FLOATS(-INFINITY_F32);
+  // Short slides read memory nearly in order, and long ones share the most columns.
+  const int32_t slide_length = stride == 1 ? 64 : 4;
+  for (int32_t begin = 0; begin < width.out; begin += slide_length) {
+    const Span pixels = {begin, min_i32(width.out, begin + slide_length)};
+    for (int32_t group = 0; group < channels; group += GROUP) {
+      // The last group overlaps the one before it.
+      const int32_t first = min_i32(group, channels - GROUP);
+      const float* const group_rows[3] = {rows[0] + first, rows[1] + first, rows[2] + first};
+      slide(averages, taps, stride, &width, channels, pixels, out + first, group_rows, row_count, identity);
     }
-#undef COLUMN
   }
 }
 
 #define SLIDING(name, averages, taps, stride)                                                         \
   static void name(const Window* window, float* out, const float* const rows[3], int32_t row_count) { \
-    slide(averages, taps, stride, window, out, rows, row_count);                                      \
+    slide_row(averages, taps, stride, window, out, rows, row_count);                                      \
   }
 
 SLIDING(average_2_by_2, true, 2, 2)

@@ -16,16 +16,25 @@ typedef struct {
   int32_t length;
 } Softmax;
 
+ALWAYS_INLINE Octaves load_octaves(const float* x, v128_t maximum) {
+  return split_octaves(wasm_f32x4_pmax(wasm_f32x4_sub(wasm_v128_load(x), maximum), FLOATS(-88)));
+}
+
+// The chain of one exponential is longer than a processor looks ahead, so each turn starts two and finishes two others.
 static NOINLINE void exponentiate(float* out, const float* x, int32_t count, float maximum) {
   const v128_t shift = splat(maximum);
-  NO_UNROLL for (; count >= 16; count -= 16, x += 16, out += 16) {
-    v128_t y[4];
-    UNROLL for (int i = 0; i < 4; i++) y[i] = exp_bounded_f32(wasm_f32x4_sub(wasm_v128_load(x + 4 * i), shift));
-    UNROLL for (int i = 0; i < 4; i++) wasm_v128_store(out + 4 * i, y[i]);
+  if (count >= 8) {
+    Octaves started[2] = {load_octaves(x, shift), load_octaves(x + 4, shift)};
+    NO_UNROLL for (count -= 8, x += 8; count >= 8; count -= 8, x += 8, out += 8) {
+      const Octaves next[2] = {load_octaves(x, shift), load_octaves(x + 4, shift)};
+      UNROLL for (int i = 0; i < 2; i++) {
+        wasm_v128_store(out + 4 * i, exp_of_octaves(started[i]));
+        started[i] = next[i];
+      }
+    }
+    UNROLL for (int i = 0; i < 2; i++, out += 4) wasm_v128_store(out, exp_of_octaves(started[i]));
   }
-  NO_UNROLL for (; count > 0; count -= 4, x += 4, out += 4) {
-    store_lanes(out, exp_bounded_f32(wasm_f32x4_sub(wasm_v128_load(x), shift)), count);
-  }
+  NO_UNROLL for (; count > 0; count -= 4, x += 4, out += 4) store_lanes(out, exp_of_octaves(load_octaves(x, shift)), count);
 }
 
 static float sum_long_row(const float* x, int32_t length) {

@@ -4,10 +4,14 @@ import { forEachPosition, sizeOf } from '../support/plain.mjs';
 
 const LOWEST = { bool: 0, float32: -Infinity, int32: -(2 ** 31) };
 
-function geometry(shape, { filterSize, strides, pad, dimRoundingMode, dilations = 1 }) {
+function geometry(shape, { filterSize, strides, pad, dimRoundingMode, dilations }) {
+ const isPool = !dilations;
   const { computePool2DInfo, computePool3DInfo } = tf.backend_util;
   const compute = shape.length === 4 ? computePool2DInfo : computePool3DInfo;
-  const info = compute(shape, filterSize, strides, dilations, pad, dimRoundingMode);
+  const info = compute(shape, filterSize, strides, dilations ?? 1, pad, dimRoundingMode);
+  if (shape.length === 4 && sizeOf(filterSize) === 1 && `${info.outShape}` === `${shape}` && isPool) {
+    return { outShape: shape, taps: [1, 1], strides: [1, 1], dilations: [1, 1], before: [0, 0], isIdentity: true };
+  }
   const axes = (name) => ['Depth', 'Height', 'Width'].slice(5 - shape.length).map((axis) => info[name + axis]);
   const { front, top, left } = info.padInfo;
   return {
@@ -97,7 +101,7 @@ function gradientCall(draw, rank) {
 
 const maxPool = (rank) => ({
   call: (draw) => forwardCall(draw, rank, ['float32', 'float32', 'int32', 'bool']),
-  reference: ({ x }, attrs) => winnersOf(x, attrs).maxima,
+  reference: ({ x }, attrs) => (geometry(x.shape, attrs).isIdentity ? x : winnersOf(x, attrs).maxima),
   tolerance: 1e-50, // lets either zero win a tie
 });
 
