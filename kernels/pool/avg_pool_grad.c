@@ -39,6 +39,11 @@ static void gather_rows(const void* context, int32_t begin, int32_t end, int thr
     const int32_t plane = item / w->height.in;
     const Span ys = outputs_over(&w->height, item % w->height.in);
     const Span zs = outputs_over(&w->depth, plane % w->depth.in);
+    float* dx = gradient->dx + item * w->width.in * channels;
+    if (span_length(zs) == 0 || span_length(ys) == 0) {
+      fill_elements(dx, &(float){0}, 4, w->width.in * channels);
+      continue;
+    }
     fill_elements(shares, &(float){0}, 4, row_size);
     for (int32_t z = zs.begin; z < zs.end; z++) {
       const float* dy = gradient->dy + (plane / w->depth.in * w->depth.out + z) * w->height.out * row_size;
@@ -52,7 +57,7 @@ static void gather_rows(const void* context, int32_t begin, int32_t end, int thr
     }
     for (int32_t x = 0; x < w->width.in; x++) {
       const Span xs = outputs_over(&w->width, x);
-      REDUCE_SUM_F32.columns((int32_t*)gradient->dx + (item * w->width.in + x) * channels,
+      REDUCE_SUM_F32.columns((int32_t*)dx + x * channels,
                              (const int32_t*)shares + xs.begin * channels, channels, span_length(xs), channels, false);
     }
   }

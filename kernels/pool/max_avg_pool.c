@@ -60,9 +60,14 @@ static void pool_rows(const void* context, int32_t begin, int32_t end, int threa
     const int32_t plane = item / w->height.out;
     const Span ys = pool_span(&w->height, item % w->height.out);
     const Span zs = pool_span(&w->depth, plane % w->depth.out);
+    int32_t* out = pool->out + item * w->width.out * w->channels;
+    if (span_length(zs) == 0 || span_length(ys) == 0) {
+      const v128_t identity = pool->reducer->identity();
+      fill_elements(out, &identity, 4, w->width.out * w->channels);
+      continue;
+    }
     const int32_t first_plane = plane / w->depth.out * w->depth.in + zs.begin;
     const int32_t* x = pool->x + (first_plane * w->height.in + ys.begin) * pool->row_size;
-    int32_t* out = pool->out + item * w->width.out * w->channels;
     if (pool->sliding) {
       const float* rows[3];
       for (int i = 0; i < 3; i++)
@@ -71,7 +76,6 @@ static void pool_rows(const void* context, int32_t begin, int32_t end, int threa
       continue;
     }
     int32_t* row = pool->scratch + 2 * thread * pool->row_size;
-    if (span_length(zs) == 0) fold(pool, row, x, pool->row_size, 0, 0, false);
     for (int32_t z = 0; z < span_length(zs); z++) {
       fold(pool, row, x + z * w->height.in * pool->row_size, pool->row_size, span_length(ys), pool->row_size, z > 0);
     }

@@ -38,7 +38,7 @@ ALWAYS_INLINE void slide(bool averages, int taps, int stride, const WindowAxis* 
                          float* out, const float* const rows[3], int32_t row_count, v128_t identity) {
 #define COLUMN(pixel) fold_column(averages, taps, identity, rows, pixel, width->in, channels)
   int32_t origin = pixels.begin * stride - width->pad;
-  const float whole_scale = 1.0F / (float)max_i32(1, row_count * taps);
+  const float whole_scale = 1.0F / (float)(row_count * taps);
   // The columns that the last window shares with this one: their fold, and the later of them.
   Column shared = COLUMN(origin);
   Column last = COLUMN(origin + 1);

@@ -72,6 +72,29 @@ ALWAYS_INLINE void scan_four_rows(Step step, const Scan* scan, int32_t first_row
   }
 }
 
+// A row that is alone has nothing for the other lanes, and scalars take the same steps in half the time.
+ALWAYS_INLINE void scan_one_row(Step step, const Scan* scan, int32_t row) {
+  const int32_t length = scan->lines.length;
+  const bool exclusive = scan->exclusive;
+  const int32_t stride = scan->reverse ? -1 : 1;
+  const int32_t first = row * length + (scan->reverse ? length - 1 : 0);
+  const int32_t* x = scan->x + first;
+  int32_t* out = scan->out + first;
+  double total = step == MULTIPLY_F32;
+  uint32_t whole = step == MULTIPLY_I32;
+  NO_UNROLL for (int32_t left = length; left > 0; left--, x += stride, out += stride) {
+    if (step >= ADD_I32) {
+      const uint32_t next = step == ADD_I32 ? whole + *x : whole * *x;
+      *out = (int32_t)(exclusive ? whole : next);
+      whole = next;
+    } else {
+      const double next = step == ADD_F32 ? total + *(const float*)x : total * *(const float*)x;
+      *(float*)out = (float)(exclusive ? total : next);
+      total = next;
+    }
+  }
+}
+
 ALWAYS_INLINE void scan_strip(Step step, const Scan* scan, int32_t item) {
   const Lines lines = scan->lines;
   const bool exclusive = scan->exclusive;
@@ -93,17 +116,20 @@ ALWAYS_INLINE void scan_strip(Step step, const Scan* scan, int32_t item) {
   }
 }
 
-#define SCAN_TASK(name, step)                                                            \
-  static void name(const void* context, int32_t begin, int32_t end, UNUSED int thread) { \
-    const Scan* scan = context;                                                          \
-    for (int32_t item = begin; item < end; item++) {                                     \
-      if (scan->lines.inner == 1) {                                                      \
-        scan_four_rows(step, scan, 4 * item);                                            \
-      } else {                                                                           \
-        scan_strip(step, scan, item);                                                    \
-      }                                                                                  \
-    }                                                                                    \
+ALWAYS_INLINE void scan_items(Step step, const Scan* scan, int32_t begin, int32_t end) {
+  for (int32_t item = begin; item < end; item++) {
+    if (scan->lines.inner > 1) {
+      scan_strip(step, scan, item);
+    } else if (4 * item + 1 < scan->lines.outer) {
+      scan_four_rows(step, scan, 4 * item);
+    } else {
+      scan_one_row(step, scan, 4 * item);
+    }
   }
+}
+
+#define SCAN_TASK(name, step) \
+  static void name(const void* scan, int32_t begin, int32_t end, UNUSED int thread) { scan_items(step, scan, begin, end); }
 
 SCAN_TASK(add_f32, ADD_F32)
 SCAN_TASK(add_i32, ADD_I32)

@@ -16,25 +16,29 @@ typedef struct {
   int32_t length;
 } Softmax;
 
-ALWAYS_INLINE Octaves load_octaves(const float* x, v128_t maximum) {
-  return split_octaves(wasm_f32x4_pmax(wasm_f32x4_sub(wasm_v128_load(x), maximum), FLOATS(-88)));
-}
+#define TERMS ((int)(sizeof EXPM1_TERMS / sizeof EXPM1_TERMS[0]))
 
-// The chain of one exponential is longer than a processor looks ahead, so each turn starts two and finishes two others.
+// exp(x - maximum), as exp_bounded_f32 computes it but with the constants in registers: that takes a fifth off the op.
 static NOINLINE void exponentiate(float* out, const float* x, int32_t count, float maximum) {
   const v128_t shift = splat(maximum);
-  if (count >= 8) {
-    Octaves started[2] = {load_octaves(x, shift), load_octaves(x + 4, shift)};
-    NO_UNROLL for (count -= 8, x += 8; count >= 8; count -= 8, x += 8, out += 8) {
-      const Octaves next[2] = {load_octaves(x, shift), load_octaves(x + 4, shift)};
-      UNROLL for (int i = 0; i < 2; i++) {
-        wasm_v128_store(out + 4 * i, exp_of_octaves(started[i]));
-        started[i] = next[i];
-      }
-    }
-    UNROLL for (int i = 0; i < 2; i++, out += 4) wasm_v128_store(out, exp_of_octaves(started[i]));
+  const v128_t floor = FLOATS(-88);
+  const v128_t log2_e = FLOATS(0x1.715476p0F);
+  const v128_t shifter = FLOATS(EXPONENT_SHIFTER);
+  const v128_t ln2_high = FLOATS(LN2_HIGH);
+  const v128_t ln2_low = FLOATS(LN2_LOW);
+  v128_t terms[TERMS];
+  UNROLL for (int i = 0; i < TERMS; i++) terms[i] = splat(EXPM1_TERMS[i]);
+  NO_UNROLL for (; count > 0; count -= 4, x += 4, out += 4) {
+    const v128_t exponent = wasm_f32x4_pmax(wasm_f32x4_sub(wasm_v128_load(x), shift), floor);
+    const v128_t shifted = madd(exponent, log2_e, shifter);
+    const v128_t n = wasm_f32x4_sub(shifted, shifter);
+    const v128_t rest = nmadd(n, ln2_low, nmadd(n, ln2_high, exponent));
+    const v128_t square = wasm_f32x4_mul(rest, rest);
+    v128_t series = terms[TERMS - 1];
+    UNROLL for (int i = TERMS - 2; i >= 0; i--) series = madd(series, rest, terms[i]);
+    const v128_t scale = power_of_two(shifted);
+    store_lanes(out, madd(madd(square, series, rest), scale, scale), count);
   }
-  NO_UNROLL for (; count > 0; count -= 4, x += 4, out += 4) store_lanes(out, exp_of_octaves(load_octaves(x, shift)), count);
 }
 
 static float sum_long_row(const float* x, int32_t length) {
