@@ -57,8 +57,8 @@ static void gather_rows(const void* context, int32_t begin, int32_t end, int thr
     }
     for (int32_t x = 0; x < w->width.in; x++) {
       const Span xs = outputs_over(&w->width, x);
-      REDUCE_SUM_F32.columns((int32_t*)dx + x * channels,
-                             (const int32_t*)shares + xs.begin * channels, channels, span_length(xs), channels, false);
+      REDUCE_SUM_F32.columns((int32_t*)dx + x * channels, (const int32_t*)shares + xs.begin * channels, channels,
+                             span_length(xs), channels, false);
     }
   }
 }

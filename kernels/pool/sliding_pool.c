@@ -15,8 +15,8 @@ ALWAYS_INLINE v128_t combine(bool averages, v128_t a, v128_t b) {
 }
 
 // The fold of the `taps` rows at one pixel, which may be padding.
-ALWAYS_INLINE Column fold_column(bool averages, int taps, v128_t identity, const float* const rows[3], int32_t pixel, int32_t width,
-                                 int32_t channels) {
+ALWAYS_INLINE Column fold_column(bool averages, int taps, v128_t identity, const float* const rows[3], int32_t pixel,
+                                 int32_t width, int32_t channels) {
   Column column = {{identity, identity, identity, identity}};
   if (__builtin_expect((uint32_t)pixel >= (uint32_t)width, 0)) return column;
   UNROLL for (int row = 0; row < taps; row++) {
@@ -83,7 +83,7 @@ ALWAYS_INLINE void slide_row(bool averages, int taps, int stride, const Window* 
 
 #define SLIDING(name, averages, taps, stride)                                                         \
   static void name(const Window* window, float* out, const float* const rows[3], int32_t row_count) { \
-    slide_row(averages, taps, stride, window, out, rows, row_count);                                      \
+    slide_row(averages, taps, stride, window, out, rows, row_count);                                  \
   }
 
 SLIDING(average_2_by_2, true, 2, 2)

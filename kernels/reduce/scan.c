@@ -128,8 +128,10 @@ ALWAYS_INLINE void scan_items(Step step, const Scan* scan, int32_t begin, int32_
   }
 }
 
-#define SCAN_TASK(name, step) \
-  static void name(const void* scan, int32_t begin, int32_t end, UNUSED int thread) { scan_items(step, scan, begin, end); }
+#define SCAN_TASK(name, step)                                                         \
+  static void name(const void* scan, int32_t begin, int32_t end, UNUSED int thread) { \
+    scan_items(step, scan, begin, end);                                               \
+  }
 
 SCAN_TASK(add_f32, ADD_F32)
 SCAN_TASK(add_i32, ADD_I32)

@@ -5,7 +5,7 @@ import { forEachPosition, sizeOf } from '../support/plain.mjs';
 const LOWEST = { bool: 0, float32: -Infinity, int32: -(2 ** 31) };
 
 function geometry(shape, { filterSize, strides, pad, dimRoundingMode, dilations }) {
- const isPool = !dilations;
+  const isPool = !dilations;
   const { computePool2DInfo, computePool3DInfo } = tf.backend_util;
   const compute = shape.length === 4 ? computePool2DInfo : computePool3DInfo;
   const info = compute(shape, filterSize, strides, dilations ?? 1, pad, dimRoundingMode);
