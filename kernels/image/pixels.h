@@ -6,12 +6,17 @@
 // Exact where a equals b, so that flat regions stay flat.
 static inline v128_t lerp(v128_t a, v128_t b, v128_t fraction) { return madd(wasm_f32x4_sub(b, a), fraction, a); }
 
+// With a NULL base, the offset is an address.
+static inline const void* byte_at(const char* base, uint32_t offset) {
+  return (const void*)((uintptr_t)base + offset);  // NOLINT(performance-no-int-to-ptr)
+}
+
 // The 32-bit elements at four byte offsets from `base`.
 ALWAYS_INLINE v128_t gather_lanes(const char* base, const uint32_t* offsets) {
-  v128_t lanes = wasm_v128_load32_zero(base + offsets[0]);
-  lanes = wasm_v128_load32_lane(base + offsets[1], lanes, 1);
-  lanes = wasm_v128_load32_lane(base + offsets[2], lanes, 2);
-  return wasm_v128_load32_lane(base + offsets[3], lanes, 3);
+  v128_t lanes = wasm_v128_load32_zero(byte_at(base, offsets[0]));
+  lanes = wasm_v128_load32_lane(byte_at(base, offsets[1]), lanes, 1);
+  lanes = wasm_v128_load32_lane(byte_at(base, offsets[2]), lanes, 2);
+  return wasm_v128_load32_lane(byte_at(base, offsets[3]), lanes, 3);
 }
 
 // How a loop fills its vectors: with four pixels of one channel, with one whole pixel, or with a part of one.
@@ -19,7 +24,7 @@ typedef enum { FOUR_PIXELS, ONE_PIXEL, PART_OF_A_PIXEL } Packing;
 
 // The elements from byte `skip` on of pixel i, or with FOUR_PIXELS the pixels from i on.
 ALWAYS_INLINE v128_t load_pixels(Packing packing, const char* base, const uint32_t* offsets, int32_t i, uint32_t skip) {
-  return packing == FOUR_PIXELS ? gather_lanes(base, offsets + i) : wasm_v128_load(base + offsets[i] + skip);
+  return packing == FOUR_PIXELS ? gather_lanes(base, offsets + i) : wasm_v128_load(byte_at(base, offsets[i] + skip));
 }
 
 // A number for each pixel, in the lanes that load_pixels puts that pixel in.

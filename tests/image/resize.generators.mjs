@@ -40,6 +40,26 @@ function cropTaps(i, from, to, length, count, method) {
   return method === 'nearest' ? [[Math.round(position), 1]] : linearTaps(position, length);
 }
 
+/** The transpose of the forward op, which is linear. */
+const resizeGrad = (bilinear) => ({
+  call(draw) {
+    const images = draw.tensor(imageShape(draw));
+    const attrs = resizeAttrs(draw);
+    return { inputs: { images, dy: draw.tensor([images.shape[0], ...attrs.size, images.shape[3]]) }, attrs };
+  },
+  reference({ images: { shape }, dy }, attrs) {
+    const dx = build('float32', shape, () => 0);
+    const taps = (i, axis) => resizeTaps(bilinear, i, shape[axis], dy.shape[axis], attrs);
+    forEachPosition(dy.shape, ([b, row, column, c], i) => {
+      forEachTap(taps(row, 1), taps(column, 2), (y, x, weight) => {
+        dx.values[indexOf(shape, [b, y, x, c])] += weight * dy.values[i];
+      });
+    });
+    return dx;
+  },
+  tolerance: 2e-5,
+});
+
 export default {
   CropAndResize: {
     call(draw) {
@@ -73,6 +93,7 @@ export default {
     }),
     tolerance: 2e-6,
   },
+  ResizeBilinearGrad: resizeGrad(true),
   ResizeNearestNeighbor: {
     call: (draw) => ({
       inputs: { images: draw.tensor(imageShape(draw), draw.pick('float32', 'int32'), { special: true }) },
@@ -84,4 +105,5 @@ export default {
         return at(images, b, nearest(y, 0), nearest(x, 1), c);
       }),
   },
+  ResizeNearestNeighborGrad: resizeGrad(false),
 };
