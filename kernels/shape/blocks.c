@@ -133,13 +133,13 @@ static void move_from_axis(const Shuffle* shuffle, int32_t i, const View* batch,
     copy_view(shuffle->to_batch ? batch : space, shuffle->to_batch ? space : batch);
     return;
   }
-  const int32_t length = batch->dims[1 + 2 * i] * shuffle->blocks[i];
-  const int32_t begin = shuffle->margins[2 * i];
-  const int32_t end = length - shuffle->margins[2 * i + 1];
-  move_interval(shuffle, i, batch, space, begin, end);
+  const int32_t padded_end = batch->dims[1 + 2 * i] * shuffle->blocks[i];
+  const int32_t first = shuffle->margins[2 * i];
+  const int32_t stop = padded_end - shuffle->margins[2 * i + 1];
+  move_interval(shuffle, i, batch, space, first, stop);
   if (!shuffle->to_batch) return;
-  move_interval(shuffle, i, batch, NULL, 0, begin);
-  move_interval(shuffle, i, batch, NULL, end, length);
+  move_interval(shuffle, i, batch, NULL, 0, first);
+  move_interval(shuffle, i, batch, NULL, stop, padded_end);
 }
 
 static Status run_shuffle(Op* op) {

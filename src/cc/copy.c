@@ -6,6 +6,10 @@ enum { TO, FROM };
 
 // A tile of a transposition takes this many adjacent bytes of the source.
 #define TRANSPOSED_SPAN 256
+// Addresses that are a multiple of this apart share a few sets of the L1 cache, and evict each other.
+#define CROWDED_STRIDE 1024
+// A plane of up to this many runs costs less to copy than to set up.
+#define SMALL_PLANE_RUNS 32
 
 View view_dense(const void* data, int32_t width, int32_t rank, const int32_t* dims) {
   View view;
@@ -37,18 +41,40 @@ View view_permuted(const View* view, const int32_t* order) {
   return permuted;
 }
 
-// An item is one tile of one plane.
+// An item is one tile of one plane, through all layers.
 typedef struct {
   char* to;
   const char* from;
   int32_t width;
   Nest planes;
   Plane plane;
+  Loop layers;  // a short loop that runs inside each item
+  bool staged;  // the source of a tile is first gathered in one place
   int32_t tile_rows;
   int32_t tile_columns;
   int32_t tiles_across;
   int32_t tiles;  // in a plane
 } Copy;
+
+static NOINLINE void transpose_staged(char* to, const char* from, Plane tile) {
+  _Alignas(64) char stage[TILE_BYTES];
+  const int32_t span = tile.rows * tile.from_row_stride;
+  copy_plane(stage, from, &(Plane){1, tile.columns, span, 0, span, 0, tile.from_column_stride});
+  tile.from_column_stride = span;
+  copy_plane(to, stage, &tile);
+}
+
+static void copy_tile(const Copy* copy, char* to, const char* from, const Plane* tile) {
+  for (int32_t layer = 0; layer < copy->layers.length; layer++) {
+    if (copy->staged) {
+      transpose_staged(to, from, *tile);
+    } else {
+      copy_plane(to, from, tile);
+    }
+    to = element_at(to, copy->layers.strides[TO], copy->width);
+    from = element_at(from, copy->layers.strides[FROM], copy->width);
+  }
+}
 
 static void copy_tiles(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
   const Copy* copy = context;
@@ -62,7 +88,8 @@ static void copy_tiles(const void* context, int32_t begin, int32_t end, UNUSED i
     tile.columns = min_i32(copy->tile_columns, copy->plane.columns - column);
     char* to = element_at(element_at(copy->to, cursor.offsets[TO], copy->width), row, tile.to_row_stride);
     char* from = element_at(element_at(copy->from, cursor.offsets[FROM], copy->width), row, tile.from_row_stride);
-    copy_plane(element_at(to, column, tile.to_column_stride), element_at(from, column, tile.from_column_stride), &tile);
+    copy_tile(copy, element_at(to, column, tile.to_column_stride), element_at(from, column, tile.from_column_stride),
+              &tile);
     column += tile.columns;
     if (column < copy->plane.columns) continue;
     column = 0;
@@ -113,14 +140,10 @@ static int32_t byte_stride(const Loop* loop, int side, int32_t width) {
   return (int32_t)((uint32_t)loop->strides[side] * width);
 }
 
-void copy_view(const View* to, const View* from) {
-  Copy copy;
-  Nest* nest = &copy.planes;
-  if (!nest_views(nest, to, from)) return;
-  copy.to = to->data;
-  copy.from = from->data;
-  const int32_t width = copy.width = to->width;
-
+// Moves the innermost loops of the nest into the plane. Returns whether that is a transposition.
+static bool choose_plane(Copy* copy) {
+  Nest* nest = &copy->planes;
+  const int32_t width = copy->width;
   int32_t run_length = 1;
   Loop columns = nest_pop(nest);
   // A run longer than a tile stays a loop, which tiles can cut.
@@ -129,30 +152,53 @@ void copy_view(const View* to, const View* from) {
     columns = nest_pop(nest);
   }
   const int32_t run_bytes = run_length * width;
-  const bool transposes =
+  bool transposes =
       run_bytes < TRANSPOSED_SPAN && columns.strides[FROM] != 0 && pull_source_loop_inwards(nest, run_length);
-  const Loop rows = nest_pop(nest);
-  copy.plane = (Plane){rows.length,
-                       columns.length,
-                       run_bytes,
-                       byte_stride(&rows, TO, width),
-                       byte_stride(&columns, TO, width),
-                       byte_stride(&rows, FROM, width),
-                       byte_stride(&columns, FROM, width)};
+  Loop rows = nest_pop(nest);
+  const bool small = rows.length * columns.length <= SMALL_PLANE_RUNS && run_bytes <= 8;
+  if (small && nest->depth > 0 && nest->loops[nest->depth - 1].length > SMALL_PLANE_RUNS) {
+    copy->layers = rows;
+    rows = nest_pop(nest);
+    transposes = false;
+  }
+  copy->plane = (Plane){rows.length,
+                        columns.length,
+                        run_bytes,
+                        byte_stride(&rows, TO, width),
+                        byte_stride(&columns, TO, width),
+                        byte_stride(&rows, FROM, width),
+                        byte_stride(&columns, FROM, width)};
+  return transposes;
+}
 
-  const int32_t tile_runs = TILE_BYTES / run_bytes;
-  if (nest->depth == 0 && rows.length * columns.length <= tile_runs) {
-    copy_plane(copy.to, copy.from, &copy.plane);
+void copy_view(const View* to, const View* from) {
+  Copy copy;
+  if (!nest_views(&copy.planes, to, from)) return;
+  copy.to = to->data;
+  copy.from = from->data;
+  copy.width = to->width;
+  copy.layers = (Loop){.length = 1};
+  copy.staged = false;
+  const bool transposes = choose_plane(&copy);
+
+  const Plane* plane = &copy.plane;
+  const int32_t run_bytes = (int32_t)plane->run_bytes;
+  const int32_t plane_runs = plane->rows * plane->columns;
+  const int32_t tile_runs = TILE_BYTES / run_bytes / copy.layers.length;
+  if (copy.planes.depth == 0 && plane_runs <= tile_runs) {
+    copy_tile(&copy, copy.to, copy.from, plane);
     return;
   }
-  const int32_t least_rows = transposes ? min_i32(rows.length, TRANSPOSED_SPAN / run_bytes) : 1;
-  copy.tile_columns = tile_side(columns.length, tile_runs / least_rows);
-  copy.tile_rows = tile_side(rows.length, tile_runs / copy.tile_columns);
-  copy.tiles_across = divide_up(columns.length, copy.tile_columns);
-  copy.tiles = divide_up(rows.length, copy.tile_rows) * copy.tiles_across;
-  const float run_cycles = 0.25F + (float)run_bytes / BYTES_PER_CYCLE;
-  const float tile_cycles = 20 + run_cycles * (float)(rows.length * columns.length) / (float)copy.tiles;
-  parallel_for(nest_iterations(nest) * copy.tiles, tile_cycles, copy_tiles, &copy);
+  // Short runs come back to each cache line of the source, if the tile has more rows than a vector has words.
+  copy.staged = transposes && run_bytes < 32 && plane->rows > 4 && plane->from_column_stride % CROWDED_STRIDE == 0;
+  const int32_t least_rows = transposes ? min_i32(plane->rows, TRANSPOSED_SPAN / run_bytes) : 1;
+  copy.tile_columns = tile_side(plane->columns, tile_runs / least_rows);
+  copy.tile_rows = tile_side(plane->rows, tile_runs / copy.tile_columns);
+  copy.tiles_across = divide_up(plane->columns, copy.tile_columns);
+  copy.tiles = divide_up(plane->rows, copy.tile_rows) * copy.tiles_across;
+  const float run_cycles = (0.25F + (float)run_bytes / BYTES_PER_CYCLE) * (float)copy.layers.length;
+  const float tile_cycles = 20 + run_cycles * (float)plane_runs / (float)copy.tiles;
+  parallel_for(nest_iterations(&copy.planes) * copy.tiles, tile_cycles, copy_tiles, &copy);
 }
 
 void copy_view_out(void* to, const View* from) {

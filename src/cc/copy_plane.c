@@ -173,15 +173,14 @@ static NOINLINE bool transpose(char* to, const char* from, Plane plane) {
   const int32_t width = (int32_t)plane.run_bytes;
   const int32_t shorter = min_i32(plane.rows, plane.columns);
   char* streams[4];
-  if (shorter < 2) return false;
+  // Longer repeats of an element are a fill.
+  if (shorter < 2 || (plane.from_column_stride == 0 && plane.columns > 4)) return false;
   if (width == 4 && plane.columns <= 4 && plane.to_row_stride == 4 * plane.columns) {
     UNROLL for (int i = 0; i < 4; i++) streams[i] = element_at(from, i, plane.from_column_stride);
     interleave_words(to, plane.to_row_stride, streams, plane.columns, plane.rows);
   } else if (width == 4 && plane.rows < 4 && plane.from_column_stride == 4 * plane.rows) {
     UNROLL for (int i = 0; i < 4; i++) streams[i] = element_at(to, i, plane.to_row_stride);
     deinterleave_words((char*)from, plane.from_column_stride, streams, plane.rows, plane.columns);
-  } else if (plane.from_column_stride == 0) {
-    return false;
   } else if (width == 4 && shorter >= 4) {
     transpose_blocks(to, from, plane, 4, 4, block_of_words);
   } else if (width == 8) {
