@@ -5,6 +5,7 @@ import { DIST, publishBinaries, VARIANTS } from './lib/binaries.mjs';
 import { compile } from './lib/compile.mjs';
 import { installDependencies } from './lib/dependencies.mjs';
 import { main, progress } from './lib/shell.mjs';
+import { publishTypes } from './lib/types.mjs';
 
 await main(async () => {
   const variants = VARIANTS.filter((variant) => !(process.argv.includes('--quick') && variant.includes('relaxed')));
@@ -16,5 +17,6 @@ await main(async () => {
   // Imported late: it needs the dependencies that were just installed.
   const { bundle } = await import('./lib/bundles.mjs');
   await bundle(build);
+  publishTypes();
   progress(`Built dist/ with ${build.kernels.length} C kernels`);
 });

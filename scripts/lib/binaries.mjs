@@ -16,13 +16,36 @@ export const VARIANTS = ['simd', 'relaxed-simd', 'threaded-simd', 'threaded-rela
  */
 
 /**
- * A wasm custom section. Both texts together must be shorter than 127 bytes, so that each length is one byte.
- * @param {string} name
- * @param {string} content
+ * The custom section that tells the loader which binary this is. It is short, so each length takes one byte.
+ * @param {string} stamp
+ * @param {string} variant
  * @returns {Buffer}
  */
-function customSection(name, content) {
+function stampSection(stamp, variant) {
+  const [name, content] = ['tfjs-backend-cwasm', `${stamp} ${variant}`];
   return Buffer.concat([Buffer.of(0, 1 + name.length + content.length, name.length), Buffer.from(name + content)]);
+}
+
+/** @param {string} variant */
+const readLinked = (variant) => fs.readFileSync(path.join(WASM_BUILD, `${variant}.wasm`));
+
+/**
+ * What src/ts/loader/inline_binaries.ts carries.
+ * @param {string} stamp
+ * @returns {object}
+ */
+export function inlineBinaries(stamp) {
+  const describe = (/** @type {string} */ variant) => {
+    const binary = readLinked(`threaded-${variant}`);
+    const memoryImport = '\x03env\x06memory\x02';
+    return {
+      base64: binary.toString('base64'),
+      sharedFlagAt: binary.indexOf(memoryImport) + memoryImport.length,
+      stamps: [variant, `threaded-${variant}`].map((name) => stampSection(stamp, name).toString('latin1')),
+    };
+  };
+  const hasRelaxed = fs.existsSync(path.join(DIST, 'tfjs-backend-wasm-relaxed-simd.wasm'));
+  return { plain: describe('simd'), relaxed: describe(hasRelaxed ? 'relaxed-simd' : 'simd') };
 }
 
 /**
@@ -30,10 +53,10 @@ function customSection(name, content) {
  * @returns {Build}
  */
 export function publishBinaries(variants) {
-  const binaries = variants.map((variant) => fs.readFileSync(path.join(WASM_BUILD, `${variant}.wasm`)));
+  const binaries = variants.map(readLinked);
   const stamp = createHash('sha256').update(Buffer.concat(binaries)).digest('hex').slice(0, 16);
   variants.forEach((variant, i) => {
-    const stamped = Buffer.concat([binaries[i], customSection('tfjs-backend-cwasm', `${stamp} ${variant}`)]);
+    const stamped = Buffer.concat([binaries[i], stampSection(stamp, variant)]);
     fs.writeFileSync(path.join(DIST, `tfjs-backend-wasm-${variant}.wasm`), stamped);
   });
   // Applications copy or map this name too.

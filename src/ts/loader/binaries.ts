@@ -16,6 +16,7 @@ export const fileNameOf = (variant: Variant): string => `tfjs-backend-wasm-${var
 
 // Kept across restarts of the backend, which must be cheap.
 const compiled = new Map<WasmBinary, Binary>();
+const MAX_COMPILED = 8;
 const warnedAbout = new Set<unknown>();
 
 const isLocation = (source: WasmBinary): source is string | URL => typeof source === 'string' || source instanceof URL;
@@ -50,7 +51,8 @@ async function open(platform: Platform, source: WasmBinary, usePlatformFetch = f
       const [stamp, variant] = section ? String.fromCharCode(...new Uint8Array(section)).split(' ') : [];
       if (stamp !== STAMP) throw new Error(`it comes from another ${section ? 'build' : 'package'}`);
       binary = { module, variant: variant as Variant, origin };
-      if (typeof key === 'string') compiled.set(key, binary);
+      if (compiled.size >= MAX_COMPILED) compiled.clear();
+      compiled.set(key, binary);
     }
     return binary;
   } catch (error) {

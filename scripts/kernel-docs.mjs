@@ -1,0 +1,70 @@
+// Writes docs/kernels.md from the kernel table of the built binary.
+//   node scripts/kernel-docs.mjs [--check]     --check fails if the file is out of date, and writes nothing
+import fs from 'node:fs';
+import path from 'node:path';
+import esbuild from 'esbuild';
+import { DIST } from './lib/binaries.mjs';
+import { readKernelTable } from './lib/kernel-table.mjs';
+import { main, ROOT, UserError } from './lib/shell.mjs';
+
+// The bits of src/cc/tensor.h and src/cc/kernel_table.h.
+const DTYPES = ['float32', 'int32', 'bool', 'complex64', 'string'];
+const [OPTIONAL, LIST, WIDENED] = [1 << 8, 1 << 9, 1 << 12];
+
+const INTRODUCTION = `# Kernels
+
+Generated from the kernel table by \`npm run docs\`.
+
+An input with \`?\` is optional, and one with \`…\` is a list. "any" is all five dtypes. A dtype in brackets is converted to
+float32 first. Any other dtype gets an \`Error\`. Kernels marked TS are TypeScript, and all others are C.
+
+| Kernel | Inputs and their dtypes | Attributes |
+| --- | --- | --- |
+`;
+
+/**
+ * @param {number} accepts
+ * @returns {string}
+ */
+function dtypesOf(accepts) {
+  const names = DTYPES.filter((_, bit) => accepts & (1 << bit));
+  const shown = names.map((name) => (accepts & WIDENED && /int32|bool/.test(name) ? `(${name})` : name));
+  return shown.join() === DTYPES.join() ? 'any' : shown.join(' ');
+}
+
+/**
+ * @param {string} kernel
+ * @param {string[][]} inputs pairs of a name and its dtypes
+ * @param {string[]} attrs
+ * @returns {string}
+ */
+function row(kernel, inputs, attrs) {
+  const groups = [...new Set(inputs.map(([, dtypes]) => dtypes))].map((dtypes) => {
+    const names = inputs.filter((input) => input[1] === dtypes).map(([name]) => `\`${name}\``);
+    return `${names.join(', ')}: ${dtypes}`;
+  });
+  return `| ${kernel} | ${groups.join('; ')} | ${attrs.join(', ')} |\n`;
+}
+
+/** @returns {Promise<string[]>} */
+async function scriptKernelRows() {
+  const source = fs.readFileSync(path.join(ROOT, 'src/ts/text/inputs.ts'), 'utf8');
+  const { code } = await esbuild.transform(source, { loader: 'ts' });
+  const { SCRIPT_KERNEL_INPUTS } = await import(`data:text/javascript,${encodeURIComponent(code)}`);
+  return Object.entries(SCRIPT_KERNEL_INPUTS).map(([name, inputs]) => row(`${name} (TS)`, Object.entries(inputs), []));
+}
+
+await main(async () => {
+  const rows = readKernelTable(fs.readFileSync(path.join(DIST, 'tfjs-backend-wasm-simd.wasm'))).map((kernel) => {
+    const inputs = kernel.inputs.map(({ name, accepts }) => [
+      `${name}${accepts & LIST ? '…' : ''}${accepts & OPTIONAL ? '?' : ''}`,
+      dtypesOf(accepts),
+    ]);
+    return row(kernel.name, inputs, kernel.attrs);
+  });
+  const key = (/** @type {string} */ line) => line.toLowerCase().replace('_', '');
+  const text = INTRODUCTION + [...rows, ...(await scriptKernelRows())].sort((a, b) => (key(a) < key(b) ? -1 : 1)).join('');
+  const file = path.join(ROOT, 'docs', 'kernels.md');
+  if (!process.argv.includes('--check')) return fs.writeFileSync(file, text);
+  if (fs.readFileSync(file, 'utf8') !== text) throw new UserError('docs/kernels.md is out of date: run `npm run docs`.');
+});
