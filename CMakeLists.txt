@@ -52,3 +52,17 @@ add_binary(simd kernels-simd)
 add_binary(relaxed-simd kernels-relaxed-simd)
 add_binary(threaded-simd kernels-simd)
 add_binary(threaded-relaxed-simd kernels-relaxed-simd)
+
+# For tests alone. The sanitizers' runtime needs Emscripten's glue, and a heap that never grows keeps the shim's
+# views valid without a hook.
+function(add_test_build name)
+  add_kernels(kernels-${name} wasmsimd -O1 -g -Wno-pass-failed ${ARGN})
+  add_executable(${name} src/cc/parallel.c $<TARGET_OBJECTS:kernels-${name}>)
+  set_target_properties(${name} kernels-${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  target_compile_options(${name} PRIVATE ${COMMON_OPTIONS} -g ${ARGN})
+  target_link_options(${name} PRIVATE
+    -O1 -g2 ${ARGN} --no-entry -sMODULARIZE -sENVIRONMENT=node -sSTACK_SIZE=4MB -sINITIAL_MEMORY=1400MB
+    -sEXPORTED_FUNCTIONS=__emscripten_stack_restore,_emscripten_stack_get_current)
+endfunction()
+
+add_test_build(sanitized -fsanitize=address,undefined -fno-sanitize-recover=all)

@@ -48,7 +48,12 @@ function upscale(model, { width, height, data }) {
         const patch = tf.cast(tf.slice(rgba, [0, top, left, 0], [1, bottom - top, right - left, 4]), 'float32');
         const [colour, alpha] = /** @type {import('@tensorflow/tfjs-core').Tensor4D[]} */ (tf.split(patch, [3, 1], 3));
         const largeColour = /** @type {import('@tensorflow/tfjs-core').Tensor} */ (model.predict(colour));
-        const largeAlpha = tf.image.resizeBilinear(alpha, [SCALE * (bottom - top), SCALE * (right - left)], false, true);
+        const largeAlpha = tf.image.resizeBilinear(
+          alpha,
+          [SCALE * (bottom - top), SCALE * (right - left)],
+          false,
+          true,
+        );
         const large = tf.concat([largeColour, largeAlpha], 3);
         const kept = tf.slice(large, [0, SCALE * (y - top), SCALE * (x - left), 0], [1, rows, columns, 4]);
         return tf.round(tf.clipByValue(kept, 0, 255)).dataSync();
@@ -77,7 +82,9 @@ try {
 
   const { binary, threads } = cwasm.getBackendInfo();
   console.log(`Binary: ${binary}, on ${threads} thread${threads > 1 ? 's' : ''}`);
-  console.log(`Upscaled ${picture.width}x${picture.height} to ${result.width}x${result.height} in ${milliseconds.toFixed(0)} ms`);
+  console.log(
+    `Upscaled ${picture.width}x${picture.height} to ${result.width}x${result.height} in ${milliseconds.toFixed(0)} ms`,
+  );
   console.log(`Wrote ${path.resolve(here, target)}`);
 } catch (error) {
   console.error(/** @type {Error} */ (error).message);

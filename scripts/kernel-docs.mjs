@@ -63,8 +63,10 @@ await main(async () => {
     return row(kernel.name, inputs, kernel.attrs);
   });
   const key = (/** @type {string} */ line) => line.toLowerCase().replace('_', '');
-  const text = INTRODUCTION + [...rows, ...(await scriptKernelRows())].sort((a, b) => (key(a) < key(b) ? -1 : 1)).join('');
+  const text =
+    INTRODUCTION + [...rows, ...(await scriptKernelRows())].sort((a, b) => (key(a) < key(b) ? -1 : 1)).join('');
   const file = path.join(ROOT, 'docs', 'kernels.md');
   if (!process.argv.includes('--check')) return fs.writeFileSync(file, text);
-  if (fs.readFileSync(file, 'utf8') !== text) throw new UserError('docs/kernels.md is out of date: run `npm run docs`.');
+  if (fs.readFileSync(file, 'utf8') !== text)
+    throw new UserError('docs/kernels.md is out of date: run `npm run docs`.');
 });

@@ -1,14 +1,38 @@
-// Builds, then runs the mocha suite.
-//   node scripts/test.mjs [MOCHA ARGUMENTS]     CWASM_NODE names another Node.js to run it on
+// Builds, then runs the mocha suite. docs/testing.md lists the environment variables that it follows.
+//   node scripts/test.mjs [--browser | --sanitized] [--relaxed] [FILE.test.mjs...] [MOCHA OPTIONS]
+// --relaxed runs on the toolchain's Node.js, which has relaxed SIMD where Node.js 20 does not.
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
-import { main, ROOT, run } from './lib/shell.mjs';
+import { installDependencies } from './lib/dependencies.mjs';
+import { main, ROOT, run, UserError } from './lib/shell.mjs';
+import { getToolchain } from './lib/toolchain.mjs';
 
-await main(() => {
+const SUITES = {
+  usual: ['tests/!(browser)/*.test.mjs'],
+  browser: ['tests/browser/*.test.mjs'],
+  sanitized: ['tests/conformance/*.test.mjs', 'tests/property/*.test.mjs'],
+};
+
+/** @returns {Promise<string>} */
+async function nodeWithRelaxedSimd() {
+  if (parseInt(process.versions.node) >= 22) return process.execPath;
+  const { node } = await getToolchain();
+  if (!node) throw new UserError('Relaxed SIMD needs Node.js 22 or later: install it.');
+  return node;
+}
+
+await main(async () => {
+  const has = (/** @type {string} */ flag) => process.argv.includes(flag);
+  const args = process.argv.slice(2).filter((arg) => !/^--(browser|sanitized|relaxed)$/.test(arg));
+  const suite = has('--browser') ? 'browser' : has('--sanitized') ? 'sanitized' : 'usual';
+  const env = { ...process.env };
   run(process.execPath, ['scripts/build.mjs']);
-  const args = process.argv.slice(2);
-  const files = args.some((arg) => arg.endsWith('.test.mjs')) ? [] : ['tests/*/*.test.mjs'];
+  if (suite === 'browser') ['tests/browser', 'bench'].forEach((folder) => installDependencies(folder));
+  if (suite === 'sanitized') env.CWASM_PACKAGE = await (await import('./lib/test-build.mjs')).buildForTests(suite);
+  if (has('--relaxed')) env.CWASM_BINARY = 'relaxed';
+
+  const files = args.some((arg) => arg.endsWith('.test.mjs')) ? [] : SUITES[suite];
   const mocha = path.join(ROOT, 'node_modules', 'mocha', 'bin', 'mocha.js');
-  const node = process.env.CWASM_NODE ?? process.execPath;
-  process.exitCode = spawnSync(node, [mocha, ...files, ...args], { cwd: ROOT, stdio: 'inherit' }).status ?? 1;
+  const node = has('--relaxed') ? await nodeWithRelaxedSimd() : process.execPath;
+  process.exitCode = spawnSync(node, [mocha, ...files, ...args], { cwd: ROOT, env, stdio: 'inherit' }).status ?? 1;
 });

@@ -69,5 +69,5 @@ static Status run(Op* op) {
 KERNEL(Conv2D, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(2, false))
 KERNEL(Conv3D, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(3, false))
 KERNEL(DepthwiseConv2dNative, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(2, true))
-KERNEL(FusedConv2D, .inputs = {INPUTS, FUSED_INPUTS}, .attrs = {ATTRS, FUSED_ATTRS}, ROW(2, false))
-KERNEL(FusedDepthwiseConv2D, .inputs = {INPUTS, FUSED_INPUTS}, .attrs = {ATTRS, FUSED_ATTRS}, ROW(2, true))
+KERNEL(FusedConv2D, .inputs = {INPUTS, FUSED_INPUTS(AS_F32)}, .attrs = {ATTRS, FUSED_ATTRS}, ROW(2, false))
+KERNEL(FusedDepthwiseConv2D, .inputs = {INPUTS, FUSED_INPUTS(AS_F32)}, .attrs = {ATTRS, FUSED_ATTRS}, ROW(2, true))

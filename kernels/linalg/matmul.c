@@ -21,8 +21,23 @@ static Matrices matrices_of(const Tensor* operand, bool transposed) {
   return (Matrices){.data = operand->data, .count = count, .transposed = transposed, .is_tensor = true};
 }
 
+// Integers and bools give int32, unless the bias or the activation makes fractions.
+static Status unify_dtypes(Op* op, DType* dtype) {
+  Activation activation = LINEAR;
+  TRY(fusion_activation(op, &activation));
+  const int32_t operands = min_i32(op->input_count, 3);
+  *dtype = activation <= RELU6 ? I32 : F32;
+  for (int32_t i = 0; i < operands; i++) *dtype = dtype_upcast(*dtype, op->inputs[i].dtype);
+  for (int32_t i = 0; i < operands; i++) {
+    if (op_input(op, i)) TRY(op_convert_input(op, i, *dtype));
+  }
+  return OK;
+}
+
 static Status prepare(Op* op) {
   Plan* plan = OP_PLAN(op, Plan);
+  DType dtype = F32;
+  TRY(unify_dtypes(op, &dtype));
   const Tensor* a = op_input(op, 0);
   const Tensor* b = op_input(op, 1);
   ENSURE(a->shape.rank >= 2 && b->shape.rank >= 2, "a and b must have rank 2 or more, but have shapes %s and %s",
@@ -45,11 +60,12 @@ static Status prepare(Op* op) {
       .columns = b_dims[!transpose_b],
       .a = matrices_of(a, transpose_a),
       .b = matrices_of(b, transpose_b),
+      .integers = dtype == I32,
   };
   Shape shape = plan->batch;
   TRY(shape_append(&shape, plan->product.rows));
   TRY(shape_append(&shape, plan->product.columns));
-  TRY(op_declare_output(op, F32, shape));
+  TRY(op_declare_output(op, dtype, shape));
   return fusion_prepare(op, shape.rank - 1, &plan->fusion);
 }
 
@@ -78,14 +94,14 @@ static Status run(Op* op) {
   TRY(fusion_epilogue(op, &plan->fusion, &epilogue));
   TRY(list_matrices(op, plan, op_input(op, 0), product->a.count, &product->a_of_batch));
   TRY(list_matrices(op, plan, op_input(op, 1), product->b.count, &product->b_of_batch));
-  product->epilogue = &epilogue;
+  product->epilogue = product->integers ? NULL : &epilogue;
   product->out = op_output(op, 0)->data;
   TRY(gemm(op, product));
   fusion_finish(op, &plan->fusion);
   return OK;
 }
 
-KERNEL(BatchMatMul, .inputs = {{"a", AS_F32}, {"b", AS_F32}}, .attrs = {"transposeA", "transposeB"}, .prepare = prepare,
+KERNEL(BatchMatMul, .inputs = {{"a", REAL}, {"b", REAL}}, .attrs = {"transposeA", "transposeB"}, .prepare = prepare,
        .run = run)
-KERNEL(_FusedMatMul, .inputs = {{"a", AS_F32}, {"b", AS_F32}, FUSED_INPUTS},
+KERNEL(_FusedMatMul, .inputs = {{"a", REAL}, {"b", REAL}, FUSED_INPUTS(REAL)},
        .attrs = {"transposeA", "transposeB", FUSED_ATTRS}, .prepare = prepare, .run = run)

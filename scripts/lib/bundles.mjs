@@ -63,18 +63,35 @@ function publish(name, text) {
  * @param {string} text
  */
 async function publishWithMinified(names, text) {
-  const { code } = await esbuild.transform(text, { minify: true, target: 'es2017', supported: { 'import-meta': true } });
+  const { code } = await esbuild.transform(text, {
+    minify: true,
+    target: 'es2017',
+    supported: { 'import-meta': true },
+  });
   for (const name of names) {
     publish(`${name}.js`, text);
     publish(`${name}.min.js`, code);
   }
 }
 
-/** @param {import('./binaries.mjs').Build} build */
-export async function bundle({ stamp, kernels }) {
-  const facts = { BUILD_VERSION: version, BUILD_STAMP: stamp, BUILD_KERNELS: kernels, BUILD_INLINE: inlineBinaries(stamp) };
-  const define = Object.fromEntries(Object.entries(facts).map(([name, value]) => [name, JSON.stringify(value)]));
+/**
+ * The values of the constants that src/ts declares.
+ * @param {import('./binaries.mjs').Build} build
+ * @returns {Record<string, string>}
+ */
+export function buildConstants({ stamp, kernels }) {
+  const facts = {
+    BUILD_VERSION: version,
+    BUILD_STAMP: stamp,
+    BUILD_KERNELS: kernels,
+    BUILD_INLINE: inlineBinaries(stamp),
+  };
+  return Object.fromEntries(Object.entries(facts).map(([name, value]) => [name, JSON.stringify(value)]));
+}
 
+/** @param {import('./binaries.mjs').Build} build */
+export async function bundle(build) {
+  const define = buildConstants(build);
   const esm = await bundleEntry('entries/module', { define, format: 'esm' });
   publish('index.js', esm.text);
   await publishWithMinified(['tf-backend-wasm.fesm'], esm.text);
@@ -83,10 +100,16 @@ export async function bundle({ stamp, kernels }) {
   const { text: script } = await bundleEntry('entries/script', { define, format: 'cjs' });
   await publishWithMinified(['tf-backend-wasm', 'tf-backend-wasm.es2017'], `${UMD_START}\n${script}${UMD_END}\n`);
 
-  for (const [entry, name] of [['node', 'tf-backend-wasm.node'], ['inline_node', 'inline.node']]) {
+  for (const [entry, name] of [
+    ['node', 'tf-backend-wasm.node'],
+    ['inline_node', 'inline.node'],
+  ]) {
     publish(`${name}.js`, (await bundleEntry(`entries/${entry}`, { define, platform: 'node', target: 'node20' })).text);
     // A wrapper, so that `import` and `require` share one state.
-    publish(`${name}.mjs`, `import api from './${name}.js';\nexport const { ${esm.exports.join(', ')} } = api;\nexport default api;\n`);
+    publish(
+      `${name}.mjs`,
+      `import api from './${name}.js';\nexport const { ${esm.exports.join(', ')} } = api;\nexport default api;\n`,
+    );
   }
 
   const { text: workerModule } = await bundleEntry('loader/worker_source', { format: 'esm' });

@@ -19,7 +19,8 @@ export function publishTypes() {
   // tsc takes longer than the rest of a build after an edit to one kernel.
   if (lastChange(path.join(ROOT, 'src', 'ts')) > lastChange(TYPES)) {
     fs.rmSync(TYPES, { recursive: true, force: true });
-    const options = '--declaration --emitDeclarationOnly --stripInternal --noCheck --strict --target es2022 --moduleResolution bundler';
+    const options =
+      '--declaration --emitDeclarationOnly --stripInternal --noCheck --strict --target es2022 --moduleResolution bundler';
     const tsc = path.join(ROOT, 'node_modules', 'typescript', 'bin', 'tsc');
     run(process.execPath, [tsc, 'src/ts/index.ts', '--outDir', TYPES, ...options.split(' ')]);
   }

@@ -32,10 +32,17 @@ static bool is_per_channel(const Tensor* operand, const Shape* out, int32_t chan
   return axis >= 0 && operand->shape.dims[axis] == operand->size;
 }
 
+Status fusion_activation(const Op* op, Activation* activation) {
+  int32_t position = LINEAR;
+  TRY(attr_choice_or(op, "activation", "linear relu relu6 elu leakyrelu prelu sigmoid", &position));
+  *activation = position;
+  return OK;
+}
+
 Status fusion_prepare(Op* op, int32_t channel_axis, Fusion* fusion) {
   const Shape* out = &op_output(op, 0)->shape;
-  int32_t activation = LINEAR;
-  TRY(attr_choice_or(op, "activation", "linear relu relu6 elu leakyrelu prelu sigmoid", &activation));
+  Activation activation = LINEAR;
+  TRY(fusion_activation(op, &activation));
   fusion->activation = activation;
   fusion->channel_axis = channel_axis;
   fusion->bias.dtype = fusion->slopes.dtype = ABSENT;
@@ -54,6 +61,7 @@ Status fusion_prepare(Op* op, int32_t channel_axis, Fusion* fusion) {
   }
   fusion->second_pass =
       !is_per_channel(&fusion->bias, out, channel_axis) || !is_per_channel(&fusion->slopes, out, channel_axis);
+  if (op_output(op, 0)->dtype == I32) fusion->second_pass = fusion->bias.dtype != ABSENT || activation != LINEAR;
   return OK;
 }
 
@@ -98,11 +106,23 @@ static void finish_run(int32_t count, void* out, const void* const* inputs, UNUS
   epilogue_apply(&epilogue, out, 0, count);
 }
 
+static void finish_integers(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars,
+                            const void* params) {
+  const Epilogue* epilogue = params;
+  const v128_t low = wasm_i32x4_trunc_sat_f32x4(splat(epilogue->low));
+  const v128_t high = wasm_i32x4_trunc_sat_f32x4(splat(epilogue->high));
+  for (int32_t i = 0; i < count; i += 4) {
+    const v128_t sum = wasm_i32x4_add(wasm_v128_load((int32_t*)out + i), wasm_v128_load((const int32_t*)inputs[0] + i));
+    store_lanes((int32_t*)out + i, wasm_i32x4_min(wasm_i32x4_max(sum, low), high), count - i);
+  }
+}
+
 void fusion_finish(const Op* op, const Fusion* fusion) {
   if (!fusion->second_pass) return;
   static const float ZEROS[4];
   const Tensor zero = {.data = (void*)ZEROS, .dtype = F32, .size = 1};
   const Tensor* inputs[] = {fusion->bias.dtype ? &fusion->bias : &zero, fusion->slopes.dtype ? &fusion->slopes : &zero};
   const Epilogue epilogue = bare_activation(fusion->activation);
-  broadcast_run(&(Broadcast){.loop = finish_run, .params = &epilogue, .cycles = 2}, op_output(op, 0), inputs, 2);
+  FlatLoop* loop = op_output(op, 0)->dtype == I32 ? finish_integers : finish_run;
+  broadcast_run(&(Broadcast){.loop = loop, .params = &epilogue, .cycles = 2}, op_output(op, 0), inputs, 2);
 }

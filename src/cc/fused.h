@@ -1,15 +1,15 @@
 // The bias and activation of the fused kernels, from their inputs and attributes.
 //
 // A bias or slopes that vary along the channels only go into an Epilogue. Those of any other shape that broadcasts
-// take a second pass over the result.
+// take a second pass over the result, as does an int32 result, whose activation must be a clamp.
 #pragma once
 
 #include "epilogue.h"
 #include "op.h"
 
 // The third and fourth inputs of a fused kernel, and its last attributes.
-#define FUSED_INPUTS \
-  {"bias", AS_F32 | OPTIONAL}, { "preluActivationWeights", AS_F32 | OPTIONAL }
+#define FUSED_INPUTS(bias_dtypes) \
+  {"bias", (bias_dtypes) | OPTIONAL}, { "preluActivationWeights", AS_F32 | OPTIONAL }
 #define FUSED_ATTRS "activation", "leakyreluAlpha"
 
 typedef struct {
@@ -21,6 +21,8 @@ typedef struct {
   int32_t channel_axis;
   bool second_pass;
 } Fusion;
+
+Status fusion_activation(const Op* op, Activation* activation);
 
 // For `prepare`, once output 0 is declared. A kernel with two inputs gets a Fusion that does nothing.
 Status fusion_prepare(Op* op, int32_t channel_axis, Fusion* fusion);

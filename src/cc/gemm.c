@@ -135,10 +135,10 @@ static Status multiply(Op* op, Gemm product) {
   if (mirrors) product = mirrored(&product);
   if (product.a.transposed && (product.rows > 1 || product.a.stride > 1)) TRY(untranspose_a(op, &product));
 
-  if (product.rows == 1 && !product.b.transposed && product.columns > 1) {
+  if (product.rows == 1 && !product.b.transposed && product.columns > 1 && !product.integers) {
     gemm_vector(&product);
   } else {
-    Packed b = {.taps = 1, .run = product.depth, .columns = product.columns};
+    Packed b = {.taps = 1, .run = product.depth, .columns = product.columns, .integers = product.integers};
     TRY(pack_matrices(op, &product.b, &b));
     const bool strided = product.a.stride && !product.a.transposed;
     run_job(&(Job){.product = &product, .b = &b, .a_stride = strided ? product.a.stride : product.depth});
@@ -205,6 +205,6 @@ Status gemm(Op* op, const Gemm* product) {
     return OK;
   }
   void* const mark = op_scratch_mark();
-  TRY(merged.depth > MAX_DEPTH ? multiply_in_slices(op, &merged) : multiply(op, merged));
+  TRY(merged.depth > MAX_DEPTH && !merged.integers ? multiply_in_slices(op, &merged) : multiply(op, merged));
   return op_scratch_release(op, mark);
 }

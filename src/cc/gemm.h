@@ -17,6 +17,7 @@ typedef struct {
   const int32_t* b_of_batch;
   const Epilogue* epilogue;  // or NULL
   float* out;
+  bool integers;  // all three hold int32, which wraps around, and there is no epilogue
 } Gemm;
 
 Status gemm(Op* op, const Gemm* product);

@@ -76,14 +76,15 @@ static void pack_panels(const void* context, int32_t begin, int32_t end, UNUSED 
 Status pack_matrices(Op* op, const Matrices* source, Packed* packed) {
   // A narrow tile ends in sums across lanes, which a short depth does not repay.
   const int32_t depth = packed->taps * packed->run;
-  packed->narrow = packed->columns <= 4 && packed->run >= 3 && depth >= 8 * packed->columns;
+  packed->narrow = !packed->integers && packed->columns <= 4 && packed->run >= 3 && depth >= 8 * packed->columns;
   const double floats = source->count * packed_floats(packed);
 
   CachedWeights cached = {NULL, false};
   if (source->is_tensor) {
     static const char FORMAT = 0;
-    const WeightLayout layout = {
-        &FORMAT, {source->count, source->transposed, source->stride, packed->taps, packed->run, packed->columns}};
+    const WeightLayout layout = {&FORMAT,
+                                 {source->count, source->transposed, source->stride, packed->taps, packed->run,
+                                  packed->columns, packed->narrow}};
     cached = weight_cache_get(source->data, layout, floats * sizeof(float));
   }
   packed->data = cached.data;

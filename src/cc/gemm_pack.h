@@ -18,6 +18,7 @@ typedef struct {
   int32_t taps;
   int32_t run;
   int32_t columns;
+  bool integers;  // the values on both sides, and the results, are int32
   bool narrow;
 } Packed;
 

@@ -22,6 +22,21 @@
 
 static const struct xnn_f32_default_params NO_PARAMS;
 
+ALWAYS_INLINE void store_tile(float* out, int32_t out_stride, v128_t sums[TILE_ROWS][2], int32_t rows,
+                              int32_t columns) {
+  if (columns >= 8 && rows == TILE_ROWS) {
+    UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) {
+      wasm_v128_store(out + i / 2 * out_stride + i % 2 * 4, sums[i / 2][i % 2]);
+    }
+  } else {
+    UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+      if (r >= rows) continue;
+      store_lanes(out + r * out_stride, sums[r][0], columns);
+      if (columns > 4) store_lanes(out + r * out_stride + 4, sums[r][1], columns - 4);
+    }
+  }
+}
+
 // The loop over a run is not unrolled: V8 would hoist its loads and spill the sums.
 NOINLINE static void wide_tile(const ColumnBlock* block, const float* const* runs, int32_t rows, float* out) {
   const float* w = block->panels;
@@ -58,17 +73,7 @@ NOINLINE static void wide_tile(const ColumnBlock* block, const float* const* run
     } while (tap != runs_end);
 
     UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) sums[i / 2][i % 2] = clamp_f32(sums[i / 2][i % 2], low, high);
-    if (left >= 8 && rows == TILE_ROWS) {
-      UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) {
-        wasm_v128_store(out + i / 2 * out_stride + i % 2 * 4, sums[i / 2][i % 2]);
-      }
-    } else {
-      UNROLL for (int r = 0; r < TILE_ROWS; r++) {
-        if (r >= rows) continue;
-        store_lanes(out + r * out_stride, sums[r][0], left);
-        if (left > 4) store_lanes(out + r * out_stride + 4, sums[r][1], left - 4);
-      }
-    }
+    store_tile(out, out_stride, sums, rows, left);
     if (left <= 8) return;
   }
 }
@@ -116,8 +121,25 @@ NOINLINE static void narrow_tile(const ColumnBlock* block, const float* const* r
   }
 }
 
+// For a matrix of one tap.
+NOINLINE static void integer_tile(const ColumnBlock* block, const float* const* runs, int32_t rows, float* out) {
+  const float* w = block->panels;
+  for (int32_t left = block->columns; left > 0; left -= 8, out += 8) {
+    v128_t sums[TILE_ROWS][2] = {0};
+    w += 8;
+    NO_UNROLL for (int32_t k = 0; k < block->packed->run; k++, w += 8) {
+      UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) {
+        const v128_t product = wasm_i32x4_mul(wasm_v128_load32_splat(runs[i / 2] + k), wasm_v128_load(w + i % 2 * 4));
+        sums[i / 2][i % 2] = wasm_i32x4_add(sums[i / 2][i % 2], product);
+      }
+    }
+    store_tile(out, block->out_stride, sums, rows, left);
+  }
+}
+
 static bool is_bare(const ColumnBlock* block) {
-  return !block->packed->narrow && !block->epilogue->bias && block->epilogue->activation == LINEAR;
+  return !block->packed->narrow && !block->packed->integers && !block->epilogue->bias &&
+         block->epilogue->activation == LINEAR;
 }
 
 void multiply_tile(const ColumnBlock* block, const float* const* runs, int32_t rows, float* out) {
@@ -128,7 +150,9 @@ void multiply_tile(const ColumnBlock* block, const float* const* runs, int32_t r
               &NO_PARAMS);
     return;
   }
-  if (packed->narrow) {
+  if (packed->integers) {
+    integer_tile(block, runs, rows, out);
+  } else if (packed->narrow) {
     narrow_tile(block, runs, rows, out);
   } else {
     wide_tile(block, runs, rows, out);

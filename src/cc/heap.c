@@ -17,7 +17,16 @@ typedef struct {
 static double limit = ADDRESS_SPACE;
 static size_t allocated;
 
-static Header* header_of(const void* block) { return (Header*)block - 1; }
+#if __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+// A gap after the header, so that the sanitizer sees an access just before a block.
+#define GUARD_BYTES 32
+#else
+#define GUARD_BYTES 0
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#endif
+
+static Header* header_of(const void* block) { return (Header*)((const char*)block - GUARD_BYTES) - 1; }
 
 #if !__has_feature(address_sanitizer)
 __attribute__((import_name("on_heap_growth"))) void on_heap_growth(void);
@@ -51,9 +60,12 @@ void* heap_try_allocate(double bytes) {
   const size_t size = (size_t)bytes;
   // Large blocks start on a cache line, so that rows of 16 channels do not straddle two.
   const size_t alignment = size < 1024 ? 16 : 64;
-  char* allocation = malloc(sizeof(Header) + alignment + size + HEAP_SLACK);
+  const size_t total = sizeof(Header) + GUARD_BYTES + alignment + size + HEAP_SLACK;
+  char* allocation = malloc(total);
   if (!allocation) return NULL;
-  char* block = __builtin_align_up(allocation + sizeof(Header), alignment);
+  char* block = __builtin_align_up(allocation + sizeof(Header) + GUARD_BYTES, alignment);
+  ASAN_POISON_MEMORY_REGION(block - GUARD_BYTES, GUARD_BYTES);
+  ASAN_POISON_MEMORY_REGION(block + size + HEAP_SLACK, allocation + total - (block + size + HEAP_SLACK));
   *header_of(block) = (Header){.allocation = allocation, .size = size};
   allocated += size;
   return block;

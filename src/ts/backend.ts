@@ -198,8 +198,9 @@ export class BackendWasm extends KernelBackend {
   private store(values: BackendValues | null, shape: number[], dtype: DataType, refCount: number): Storage {
     const size = util.sizeFromShape(shape);
     if (dtype === 'string') {
-      const given = (values ?? []) as Uint8Array[];
-      const strings = Array.from({ length: size }, (_, i) => given[i] ?? new Uint8Array(0));
+      // A string that was never set stays a hole, as tf.buffer expects.
+      const strings = ((values ?? []) as Uint8Array[]).slice();
+      strings.length = size;
       return { owner: this, dtype, size, address: 0, strings, refCount, exposed: false };
     }
     let numbers = (values ?? new Uint8Array(0)) as HeapArray;

@@ -23,7 +23,9 @@ export class StringHandles {
     const address = this.runtime.allocate(4 * strings.length, 'strings');
     this.blocks.push({ address, size: strings.length });
     const { ints } = this.runtime;
-    strings.forEach((text, i) => (ints[address / 4 + i] = text.length === 0 ? 0 : this.texts.push(text) - 1));
+    for (let i = 0; i < strings.length; i++) {
+      ints[address / 4 + i] = strings[i]?.length ? this.texts.push(strings[i]) - 1 : 0;
+    }
     return address;
   }
 

@@ -24,7 +24,10 @@ describe("tfjs-core's specs", () => {
 
   it('find every kernel that the cpu backend has', () => {
     const missing = tf.getKernelsForBackend('cpu').filter(({ kernelName }) => !tf.getKernel(kernelName, 'wasm'));
-    assert.deepEqual(missing.map(({ kernelName }) => kernelName), []);
+    assert.deepEqual(
+      missing.map(({ kernelName }) => kernelName),
+      [],
+    );
   });
 
   // A pending spec is one that tfjs itself has disabled.
