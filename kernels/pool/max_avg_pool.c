@@ -105,7 +105,8 @@ static Status pool_into(Op* op, Pool* pool) {
     w->batch *= w->channels;
     w->channels = 1;
   }
-  if (covers_axis(&w->depth) && covers_axis(&w->height) && covers_axis(&w->width)) {
+  // reduce() would copy a single pixel, and a NaN with it.
+  if (window_in_pixels(w) > 1 && covers_axis(&w->depth) && covers_axis(&w->height) && covers_axis(&w->width)) {
     const Tensor images = {
         .data = x->data, .size = x->size, .shape = SHAPE(w->batch, window_in_pixels(w), w->channels)};
     TRY(reduce(op, pool->reducer, pool->out, &images, 1 << 1));

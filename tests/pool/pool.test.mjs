@@ -24,6 +24,10 @@ describe('pools', () => {
     });
   }
 
+  it('maxPool passes over NaN in an image of one pixel', () => {
+    expectTensor(tf.maxPool(toTensor(image([1, 1], [NaN])), 2, 1, 'same'), image([1, 1], [-Infinity]));
+  });
+
   it('keep int32 exact', () => {
     const x = toTensor(image([1, 3], [2 ** 24, 2 ** 24 + 1, -5], 'int32'));
     const expected = image([1, 2], [2 ** 24 + 1, 2 ** 24 + 1], 'int32');
