@@ -82,7 +82,6 @@ const FITS = {
   LOG_WIDE: logOfRatio(1 / 3, 4),
   SIN: odd('sin(x)', Math.sin, QUARTER_PI, 3),
   SINH: odd('sinh(x)', Math.sinh, HALF_LN2, 2),
-  TAN: odd('tan(x)', Math.tan, QUARTER_PI, 6),
 };
 
 const GRID = 600;

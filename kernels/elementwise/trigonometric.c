@@ -10,7 +10,7 @@
 // An angle of quarters * pi / 2 + rest. Only the two low bits of `quarters` count.
 typedef struct {
   v128_t quarters;
-  v128_t rest;
+  v128_t rest[2];  // in float64
 } Angle;
 
 // The bits of 1 / (2 pi), after a word of zeros for the whole part.
@@ -39,20 +39,20 @@ ALWAYS_INLINE Angle reduce_moderate(v128_t x) {
     const v128_t quarters = wasm_f64x2_sub(shifted[h], shifter);
     rest[h] = madd_f64(quarters, DOUBLES(-HALF_PI_LOW), madd_f64(quarters, DOUBLES(-HALF_PI_HIGH), wide));
   }
-  return (Angle){low_words(shifted), narrow_f64(rest)};
+  return (Angle){low_words(shifted), {rest[0], rest[1]}};
 }
 
 // The same reduction for each lane that is huge and finite.
 static NOINLINE void reduce_huge(Angle* angle, v128_t x) {
   __u32x4 quarters = (__u32x4)angle->quarters;
-  __f32x4 rest = (__f32x4)angle->rest;
+  __f64x2 rest[2] = {(__f64x2)angle->rest[0], (__f64x2)angle->rest[1]};
   for (int i = 0; i < 4; i++) {
     if (!(((__f32x4)x)[i] >= HUGE_ANGLE && ((__f32x4)x)[i] < INFINITY_F32)) continue;
     const uint64_t turn = fraction_of_turn(((__u32x4)x)[i]);
     quarters[i] = (turn + (1ULL << 61)) >> 62;
-    rest[i] = (float)((double)(int64_t)(turn << 2) * (0x1p-64 * (HALF_PI_HIGH + HALF_PI_LOW)));
+    rest[i / 2][i % 2] = (double)(int64_t)(turn << 2) * (0x1p-64 * (HALF_PI_HIGH + HALF_PI_LOW));
   }
-  *angle = (Angle){(v128_t)quarters, (v128_t)rest};
+  *angle = (Angle){(v128_t)quarters, {(v128_t)rest[0], (v128_t)rest[1]}};
 }
 
 // Reduces |x|. Infinity and NaN leave a rest of NaN.
@@ -76,21 +76,32 @@ ALWAYS_INLINE v128_t sine_of(v128_t quarters, v128_t r) {
 
 ALWAYS_INLINE v128_t cos_f32(v128_t x) {
   const Angle angle = reduce_angle(x);
-  return sine_of(wasm_i32x4_add(angle.quarters, INTS(1)), angle.rest);
+  return sine_of(wasm_i32x4_add(angle.quarters, INTS(1)), narrow_f64(angle.rest));
 }
 UNARY(Cos, .f32 = cos_f32, .cycles = 4)
 
 ALWAYS_INLINE v128_t sin_f32(v128_t x) {
   const Angle angle = reduce_angle(x);
-  return wasm_v128_xor(sine_of(angle.quarters, angle.rest), sign_bit(x));
+  return wasm_v128_xor(sine_of(angle.quarters, narrow_f64(angle.rest)), sign_bit(x));
 }
 UNARY(Sin, .f32 = sin_f32, .cycles = 4)
 
-// A quarter turn on, the tangent is -1 / tan.
+// Lambert's continued fraction, cut off after 11: tan(r) = r N(r^2) / D(r^2), within 1e-10.
+static const volatile double TAN_NUMERATOR[] = {10395, -1260, 21};
+static const volatile double TAN_DENOMINATOR[] = {10395, -4725, 210, -1};
+
+// All in float64, since tfjs-core's specs want the nearest float32 close to a pole. A quarter turn on, it is -1 / tan.
 ALWAYS_INLINE v128_t tan_f32(v128_t x) {
   const Angle angle = reduce_angle(x);
-  const v128_t z = wasm_f32x4_mul(angle.rest, angle.rest);
-  const v128_t y = madd(wasm_f32x4_mul(z, angle.rest), POLYNOMIAL(z, TAN_TERMS), angle.rest);
-  return wasm_v128_xor(blend(is_odd(angle.quarters), wasm_f32x4_div(FLOATS(-1), y), y), sign_bit(x));
+  const v128_t odd = is_odd(angle.quarters);
+  v128_t halves[2];
+  UNROLL for (int h = 0; h < 2; h++) {
+    const v128_t z = wasm_f64x2_mul(angle.rest[h], angle.rest[h]);
+    const v128_t n = wasm_f64x2_mul(angle.rest[h], POLYNOMIAL_F64(z, TAN_NUMERATOR));
+    const v128_t d = POLYNOMIAL_F64(z, TAN_DENOMINATOR);
+    const v128_t inverted = wasm_i64x2_extend_low_i32x4(half_of(odd, h));
+    halves[h] = wasm_f64x2_div(blend(inverted, d, n), blend(inverted, n, d));
+  }
+  return wasm_v128_xor(narrow_f64(halves), sign_bit(wasm_v128_xor(x, odd)));
 }
-UNARY(Tan, .f32 = tan_f32, .cycles = 4)
+UNARY(Tan, .f32 = tan_f32, .cycles = 5)

@@ -18,12 +18,18 @@
 #define INFINITY_F32 __builtin_inff()
 #define UNLIKELY_ANY(mask) __builtin_expect(wasm_v128_any_true(mask), 0)
 
-ALWAYS_INLINE v128_t horner(v128_t x, const volatile float* terms, int count) {
-  v128_t sum = splat(terms[count - 1]);
-  UNROLL for (int i = count - 2; i >= 0; i--) sum = madd(sum, x, splat(terms[i]));
-  return sum;
-}
-#define POLYNOMIAL(x, terms) horner(x, terms, sizeof(terms) / sizeof(terms)[0])
+// The higher terms go in pairs, which halves the chain of dependent steps. The lowest is added last, for accuracy.
+#define DEFINE_POLYNOMIAL(name, type, broadcast, multiply, multiply_add) \
+  ALWAYS_INLINE v128_t name(v128_t x, const volatile type* terms, int count) { \
+    v128_t sum = broadcast(terms[--count]); \
+    if (count % 2 == 0) sum = multiply_add(sum, x, broadcast(terms[--count])); \
+    UNROLL for (int i = count - 2; i > 0; i -= 2) { \
+      sum = multiply_add(sum, multiply(x, x), multiply_add(x, broadcast(terms[i + 1]), broadcast(terms[i]))); \
+    } \
+    return multiply_add(sum, x, broadcast(terms[0])); \
+  }
+DEFINE_POLYNOMIAL(polynomial, float, splat, wasm_f32x4_mul, madd)
+#define POLYNOMIAL(x, terms) polynomial(x, terms, sizeof(terms) / sizeof(terms)[0])
 
 ALWAYS_INLINE v128_t sign_bit(v128_t x) { return wasm_v128_and(x, INTS(INT32_MIN)); }
 ALWAYS_INLINE v128_t magnitude_of(v128_t x) { return wasm_v128_and(x, INTS(INT32_MAX)); }
@@ -101,7 +107,7 @@ ALWAYS_INLINE v128_t sigmoid_f32(v128_t x) {
 ALWAYS_INLINE v128_t log1p_series(v128_t f, const volatile float* terms, int count) {
   const v128_t s = wasm_f32x4_div(f, wasm_f32x4_add(f, FLOATS(2)));
   const v128_t z = wasm_f32x4_mul(s, s);
-  return nmadd(s, nmadd(z, horner(z, terms, count), f), f);
+  return nmadd(s, nmadd(z, polynomial(z, terms, count), f), f);
 }
 #define LOG1P_SERIES(f, terms) log1p_series(f, terms, sizeof(terms) / sizeof(terms)[0])
 

@@ -110,13 +110,3 @@ static const volatile float SINH_TERMS[] = {
     1.66665435e-1F,
     8.36652890e-3F,
 };
-
-// tan(x) = x + x^3 P(x^2), on [0, 0.7854], with a relative error of 1.7e-8.
-static const volatile float TAN_TERMS[] = {
-    3.33331585e-1F,
-    1.33387536e-1F,
-    5.34152687e-2F,
-    2.44153552e-2F,
-    3.14438227e-3F,
-    9.37052537e-3F,
-};

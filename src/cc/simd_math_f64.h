@@ -16,12 +16,8 @@ ALWAYS_INLINE v128_t madd_f64(v128_t a, v128_t b, v128_t c) {
 #endif
 }
 
-ALWAYS_INLINE v128_t horner_f64(v128_t x, const volatile double* terms, int count) {
-  v128_t sum = wasm_f64x2_splat(terms[count - 1]);
-  UNROLL for (int i = count - 2; i >= 0; i--) sum = madd_f64(sum, x, wasm_f64x2_splat(terms[i]));
-  return sum;
-}
-#define POLYNOMIAL_F64(x, terms) horner_f64(x, terms, sizeof(terms) / sizeof(terms)[0])
+DEFINE_POLYNOMIAL(polynomial_f64, double, wasm_f64x2_splat, wasm_f64x2_mul, madd_f64)
+#define POLYNOMIAL_F64(x, terms) polynomial_f64(x, terms, sizeof(terms) / sizeof(terms)[0])
 
 // Half 0 is lanes 0 and 1, and half 1 is lanes 2 and 3.
 ALWAYS_INLINE v128_t half_of(v128_t x, int half) { return half ? wasm_i32x4_shuffle(x, x, 2, 3, 2, 3) : x; }
