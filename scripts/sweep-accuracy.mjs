@@ -18,7 +18,9 @@ const PIECE = 2 ** 15;
 /** The floats of one sign and one exponent. */
 const BINADE = 2 ** 23;
 /** Those nearest to 1 first: the worst errors are there, and the rest is faster once they are known. */
-const BINADES = Array.from({ length: 512 }, (_, i) => i).sort((a, b) => Math.abs((a % 256) - 126) - Math.abs((b % 256) - 126));
+const BINADES = Array.from({ length: 512 }, (_, i) => i).sort(
+  (a, b) => Math.abs((a % 256) - 126) - Math.abs((b % 256) - 126),
+);
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const { values: options } = parseArgs({
@@ -40,42 +42,54 @@ const hash = createHash('sha256').update(fs.readFileSync(path.join(path.dirname(
 const folder = path.join(root, 'build/sweep', hash.digest('hex').slice(0, 16));
 fs.mkdirSync(folder, { recursive: true });
 
+const backend = /** @type {import('../src/ts/backend').BackendWasm} */ (tf.backend());
 const x = tf.zeros([PIECE]);
 
-/** @type {(kernel: string, binade: number, worst: WorstError) => void} */
-function sweepBinade(kernel, binade, worst) {
+/** @param {import('@tensorflow/tfjs-core').TensorInfo} tensor */
+const valuesOf = (tensor) => /** @type {Float32Array} */ (backend.typedArrayFromHeap(tensor));
+
+/** @type {(binade: number, sweeps: { kernel: string, worst: WorstError }[]) => void} */
+function sweepBinade(binade, sweeps) {
   for (let first = binade * BINADE; first < (binade + 1) * BINADE; first += PIECE) {
-    const { buffer, byteOffset } = tf.backend().typedArrayFromHeap(x);
+    const { buffer, byteOffset } = valuesOf(x);
     const bits = new Int32Array(buffer, byteOffset, PIECE);
     for (let i = 0, base = first | 0; i < PIECE; i++) bits[i] = base + i;
-    const y = tf.engine().runKernel(kernel, { x });
-    worst.scan(tf.backend().typedArrayFromHeap(x), tf.backend().typedArrayFromHeap(y));
-    y.dispose();
+    for (const { kernel, worst } of sweeps) {
+      const [y] = [tf.engine().runKernel(kernel, { x })].flat();
+      worst.scan(valuesOf(x), valuesOf(y));
+      y.dispose();
+    }
   }
 }
 
-/**
- * Sweeps until the kernel is done or the time is up.
- * @param {string} kernel
- */
-function sweep(kernel) {
+/** @param {string} kernel */
+function loadProgress(kernel) {
   const file = path.join(folder, `${kernel}.txt`);
   const worst = new WorstError(APPROXIMATED[kernel]);
   let done = 0;
   if (fs.existsSync(file)) [done, worst.error, worst.input] = fs.readFileSync(file, 'utf8').split(' ').map(Number);
-  while (done < BINADES.length && process.uptime() < Number(options.seconds)) {
-    sweepBinade(kernel, BINADES[done++], worst);
-    fs.writeFileSync(`${file}.new`, `${done} ${worst.error} ${worst.input}`);
-    fs.renameSync(`${file}.new`, file);
-  }
-  return { done, worst };
+  return { kernel, file, worst, done };
 }
 
-const kernels = Object.keys(APPROXIMATED).filter((name) => new RegExp(options.grep, 'i').test(name));
-if (kernels.length === 0) throw new Error(`no kernel matches ${options.grep}`);
+const sweeps = Object.keys(APPROXIMATED)
+  .filter((name) => new RegExp(options.grep, 'i').test(name))
+  .map(loadProgress);
+if (sweeps.length === 0) throw new Error(`no kernel matches ${options.grep}`);
+
+// The kernels advance together, so that a sweep which is cut short has covered the inputs that matter most.
+while (process.uptime() < Number(options.seconds)) {
+  const least = Math.min(...sweeps.map(({ done }) => done));
+  if (least === BINADES.length) break;
+  const behind = sweeps.filter(({ done }) => done === least);
+  sweepBinade(BINADES[least], behind);
+  for (const sweep of behind) {
+    fs.writeFileSync(`${sweep.file}.new`, `${++sweep.done} ${sweep.worst.error} ${sweep.worst.input}`);
+    fs.renameSync(`${sweep.file}.new`, sweep.file);
+  }
+}
+
 console.log(binary);
-for (const kernel of kernels) {
-  const { done, worst } = sweep(kernel);
+for (const { kernel, done, worst } of sweeps) {
   const error = `${worst.error.toFixed(2)} ULP at ${Number(worst.input.toPrecision(9))}`;
   console.log(`${kernel.padEnd(9)} ${done} of ${BINADES.length} binades${done > 0 ? `: ${error}` : ''}`);
   if (worst.error > ULP_BOUND) process.exitCode = 1;

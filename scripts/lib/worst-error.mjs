@@ -12,11 +12,19 @@ const WIDE_ANGLE = 256;
 const ROTATIONS = 1024;
 
 /**
- * The first index from `i` on at which `ys` is further than `distance` from a + b i + c i^2, or else the length.
+ * The first index from `i` on at which `ys` may be further than `distance` from a + b i + c i^2.
  * @type {(ys: Float32Array, i: number, a: number, b: number, c: number, distance: number) => number}
  */
 function nextAway(ys, i, a, b, c, distance) {
-  while (i < ys.length && Math.abs(a + i * (b + i * c) - ys[i]) <= distance) i++;
+  // By differences, four at a time. The rounding that gathers is far below SLACK.
+  let estimate = a + i * (b + i * c);
+  let step = b + (2 * i + 1) * c;
+  for (const end = ys.length - 3; i < end; i += 4, estimate += 4 * step + 12 * c, step += 8 * c) {
+    if (!(Math.abs(estimate - ys[i]) <= distance)) return i;
+    if (!(Math.abs(estimate + step - ys[i + 1]) <= distance)) return i + 1;
+    if (!(Math.abs(estimate + 2 * (step + c) - ys[i + 2]) <= distance)) return i + 2;
+    if (!(Math.abs(estimate + 3 * (step + 2 * c) - ys[i + 3]) <= distance)) return i + 3;
+  }
   return i;
 }
 
@@ -28,7 +36,7 @@ function isUniform(ys) {
   const bits = new Int32Array(ys.buffer, ys.byteOffset, ys.length);
   let i = 0;
   if (Number.isNaN(ys[0])) while (i < bits.length && (bits[i] & 0x7fffffff) > 0x7f800000) i++;
-  else for (const first = bits[0]; i < bits.length && bits[i] === first; ) i++;
+  else for (const first = bits[0]; i < bits.length && bits[i] === first;) i++;
   return i === bits.length;
 }
 
@@ -85,12 +93,19 @@ export class WorstError {
     const slope = (values[2] - start) / middle;
     const bend = ((values[4] - start) / last - slope) / (last - middle);
     const ulp = ulpAt(Math.min(Math.abs(start), Math.abs(values[4])));
-    const fits = nodes.every((i, n) => Math.abs(start + i * (slope + (i - middle) * bend) - values[n]) < (ulp * SLACK) / 2);
-    if (!fits || !(start * values[4] > 0) || !values.every((value) => Number.isFinite(Math.fround(value)))) return false;
+    const fits = nodes.every(
+      (i, n) => Math.abs(start + i * (slope + (i - middle) * bend) - values[n]) < (ulp * SLACK) / 2,
+    );
+    if (!fits || !(start * values[4] > 0) || !values.every((value) => Number.isFinite(Math.fround(value))))
+      return false;
 
     const flushable = Math.max(Math.abs(start), Math.abs(values[4])) < MIN_NORMAL;
     const run = ys.subarray(begin, begin + count);
-    for (let i = 0; (i = nextAway(run, i, start, slope - middle * bend, bend, (this.error - SLACK) * ulp)) < count; i++) {
+    for (
+      let i = 0;
+      (i = nextAway(run, i, start, slope - middle * bend, bend, (this.error - SLACK) * ulp)) < count;
+      i++
+    ) {
       if (!(flushable && run[i] === 0)) this.measure(xs[begin + i], run[i]);
     }
     return true;
@@ -112,7 +127,11 @@ export class WorstError {
         const estimate = isSine ? s : isCosine ? c : s / c;
         // A ULP is more than 2^-24 of the value, which settles most results without finding it.
         const distance = Math.abs(s * c) > 1e-4 ? Math.abs(estimate - ys[begin + i]) : Infinity;
-        if (distance <= (this.error - SLACK) * 2 ** -24 * Math.abs(estimate) || distance <= (this.error - SLACK) * ulpAt(estimate)) continue;
+        if (
+          distance <= (this.error - SLACK) * 2 ** -24 * Math.abs(estimate) ||
+          distance <= (this.error - SLACK) * ulpAt(estimate)
+        )
+          continue;
         this.measure(xs[begin + i], ys[begin + i]);
       }
     }

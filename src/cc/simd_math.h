@@ -19,14 +19,14 @@
 #define UNLIKELY_ANY(mask) __builtin_expect(wasm_v128_any_true(mask), 0)
 
 // The higher terms go in pairs, which halves the chain of dependent steps. The lowest is added last, for accuracy.
-#define DEFINE_POLYNOMIAL(name, type, broadcast, multiply, multiply_add) \
-  ALWAYS_INLINE v128_t name(v128_t x, const volatile type* terms, int count) { \
-    v128_t sum = broadcast(terms[--count]); \
-    if (count % 2 == 0) sum = multiply_add(sum, x, broadcast(terms[--count])); \
-    UNROLL for (int i = count - 2; i > 0; i -= 2) { \
+#define DEFINE_POLYNOMIAL(name, type, broadcast, multiply, multiply_add)                                      \
+  ALWAYS_INLINE v128_t name(v128_t x, const volatile type* terms, int count) {                                \
+    v128_t sum = broadcast(terms[--count]);                                                                   \
+    if (count % 2 == 0) sum = multiply_add(sum, x, broadcast(terms[--count]));                                \
+    UNROLL for (int i = count - 2; i > 0; i -= 2) {                                                           \
       sum = multiply_add(sum, multiply(x, x), multiply_add(x, broadcast(terms[i + 1]), broadcast(terms[i]))); \
-    } \
-    return multiply_add(sum, x, broadcast(terms[0])); \
+    }                                                                                                         \
+    return multiply_add(sum, x, broadcast(terms[0]));                                                         \
   }
 DEFINE_POLYNOMIAL(polynomial, float, splat, wasm_f32x4_mul, madd)
 #define POLYNOMIAL(x, terms) polynomial(x, terms, sizeof(terms) / sizeof(terms)[0])
