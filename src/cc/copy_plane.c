@@ -168,20 +168,36 @@ ALWAYS_INLINE void transpose_blocks(char* to, const char* from, Plane plane, int
   }
 }
 
+// For a plane with a side of 2 to 4, such as colour channels, when one of its two memories is a dense matrix.
+static bool transpose_narrow(char* to, const char* from, const Plane* plane) {
+  const int32_t width = (int32_t)plane->run_bytes;
+  const bool joins = plane->columns <= plane->rows;
+  const int32_t count = joins ? plane->columns : plane->rows;
+  const int32_t length = joins ? plane->rows : plane->columns;
+  const int32_t stride = joins ? plane->to_row_stride : plane->from_column_stride;
+  // A short row of bytes does not repay the set-up.
+  if (stride != count * width || width == 8 || (width == 1 && length < 64)) return false;
+  char* matrix = joins ? to : (char*)from;
+  char* streams[4];
+  UNROLL for (int i = 0; i < 4; i++) {
+    streams[i] = joins ? element_at(from, i, plane->from_column_stride) : element_at(to, i, plane->to_row_stride);
+  }
+  if (width == 4) {
+    (joins ? interleave_words : deinterleave_words)(matrix, stride, streams, count, length);
+  } else {
+    (joins ? interleave_bytes : deinterleave_bytes)(matrix, streams, count, length);
+  }
+  return true;
+}
+
 // For elements that are adjacent along columns in `to`, and along rows in `from`. False when no vector loop fits.
 static NOINLINE bool transpose(char* to, const char* from, Plane plane) {
   const int32_t width = (int32_t)plane.run_bytes;
   const int32_t shorter = min_i32(plane.rows, plane.columns);
-  char* streams[4];
   // Longer repeats of an element are a fill.
   if (shorter < 2 || (plane.from_column_stride == 0 && plane.columns > 4)) return false;
-  if (width == 4 && plane.columns <= 4 && plane.to_row_stride == 4 * plane.columns) {
-    UNROLL for (int i = 0; i < 4; i++) streams[i] = element_at(from, i, plane.from_column_stride);
-    interleave_words(to, plane.to_row_stride, streams, plane.columns, plane.rows);
-  } else if (width == 4 && plane.rows < 4 && plane.from_column_stride == 4 * plane.rows) {
-    UNROLL for (int i = 0; i < 4; i++) streams[i] = element_at(to, i, plane.to_row_stride);
-    deinterleave_words((char*)from, plane.from_column_stride, streams, plane.rows, plane.columns);
-  } else if (width == 4 && shorter >= 4) {
+  if (shorter <= 4 && transpose_narrow(to, from, &plane)) return true;
+  if (width == 4 && shorter >= 4) {
     transpose_blocks(to, from, plane, 4, 4, block_of_words);
   } else if (width == 8) {
     transpose_blocks(to, from, plane, 8, 2, block_of_pairs);

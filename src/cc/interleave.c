@@ -86,3 +86,45 @@ void interleave_words(char* matrix, int32_t stride, char* const* streams, int32_
 void deinterleave_words(char* matrix, int32_t stride, char* const* streams, int32_t stream_count, int32_t rows) {
   move_any_count(matrix, stride, streams, stream_count, rows, false);
 }
+
+// Sixteen rows at a time, of which the last overlap those before. Each vector of the result picks its bytes from
+// all `count` vectors that were read; a swizzle gives 0 for a pick that lies in another.
+ALWAYS_INLINE void shuffle_bytes(char* matrix, char* const* streams, int32_t count, int32_t rows, bool to_matrix) {
+  _Alignas(16) uint8_t picks[64];
+  NO_UNROLL for (int32_t in_matrix = 0; in_matrix < 16 * count; in_matrix++) {
+    const int32_t in_streams = in_matrix % count * 16 + in_matrix / count;
+    picks[to_matrix ? in_matrix : in_streams] = to_matrix ? in_streams : in_matrix;
+  }
+  for (int32_t next = 0; next < rows; next += 16) {
+    const int32_t row = min_i32(next, rows - 16);
+    char* block = matrix + row * count;
+    v128_t read[4];
+    UNROLL for (int i = 0; i < count; i++) read[i] = wasm_v128_load(to_matrix ? streams[i] + row : block + 16 * i);
+    NO_UNROLL for (int k = 0; k < count; k++) {
+      v128_t picked = wasm_i8x16_const_splat(0);
+      UNROLL for (int i = 0; i < count; i++) {
+        const v128_t lanes = wasm_i8x16_sub(wasm_v128_load(picks + 16 * k), wasm_u8x16_splat(16 * i));
+        picked = wasm_v128_or(picked, wasm_i8x16_swizzle(read[i], lanes));
+      }
+      wasm_v128_store(to_matrix ? block + 16 * k : streams[k] + row, picked);
+    }
+  }
+}
+
+static NOINLINE void move_bytes(char* matrix, char* const* streams, int32_t count, int32_t rows, bool to_matrix) {
+  if (count == 2) {
+    shuffle_bytes(matrix, streams, 2, rows, to_matrix);
+  } else if (count == 3) {
+    shuffle_bytes(matrix, streams, 3, rows, to_matrix);
+  } else {
+    shuffle_bytes(matrix, streams, 4, rows, to_matrix);
+  }
+}
+
+void interleave_bytes(char* matrix, char* const* streams, int32_t stream_count, int32_t rows) {
+  move_bytes(matrix, streams, stream_count, rows, true);
+}
+
+void deinterleave_bytes(char* matrix, char* const* streams, int32_t stream_count, int32_t rows) {
+  move_bytes(matrix, streams, stream_count, rows, false);
+}
