@@ -1,6 +1,6 @@
 // The kernels for the gradients of the dense and depthwise convolutions, in both data formats.
 #include "convolution.h"
-#include "copy_plane.h"
+#include "copy.h"
 #include "gradient.h"
 #include "kernel.h"
 
@@ -11,6 +11,7 @@ typedef struct {
   int32_t spatial_rank;
   bool depthwise;
   bool of_input;
+  bool crops_dy;  // tfjs-core's specs have a transposed convolution ignore what dy has too much
 } Row;
 
 // tfjs-core does not hand a convolution's dimRoundingMode on to its gradients, so dy may be one longer than expected.
@@ -23,6 +24,15 @@ static void follow_rounding(const Op* op, const Shape* dy, Window* window) {
     const double reach = (double)axis->out * axis->stride + (axis->taps - 1.0) * axis->dilation + 1;
     if (dy->dims[1 + window->channels_first + i] - 1 == axis->out && reach < INT32_MAX) axis->out++;
   }
+}
+
+// Whether dy has the expected shape but for more lines or columns.
+static bool is_larger_image(const Shape* dy, const Shape* expected, bool channels_first) {
+  const int32_t* lengths = dy->dims + 1 + channels_first;
+  const int32_t* least = expected->dims + 1 + channels_first;
+  const int32_t channel_axis = channels_first ? 1 : 3;
+  return dy->dims[0] == expected->dims[0] && dy->dims[channel_axis] == expected->dims[channel_axis] &&
+         lengths[0] >= least[0] && lengths[1] >= least[1];
 }
 
 static Status prepare(Op* op) {
@@ -49,17 +59,22 @@ static Status prepare(Op* op) {
   const Shape* dy = &op_input(op, DY)->shape;
   follow_rounding(op, dy, window);
   const Shape expected = window_output_shape(window, gradient->out_channels);
-  ENSURE(shape_equal(dy, &expected), "dy has shape %s, but the convolution's result has shape %s", shape_text(dy),
-         shape_text(&expected));
+  ENSURE(shape_equal(dy, &expected) || (row->crops_dy && is_larger_image(dy, &expected, window->channels_first)),
+         "dy has shape %s, but the convolution's result has shape %s", shape_text(dy), shape_text(&expected));
   return op_declare_output(op, F32, result);
 }
 
-static Status interleave_channels(Op* op, const Tensor* planar, const float** data) {
-  const int32_t* dims = planar->shape.dims;
-  float* interleaved = NULL;
-  SCRATCH(op, interleaved, planar->size);
-  move_channels_last(interleaved, planar->data, dims[0], dims[1], planar->size / dims[0] / dims[1]);
-  *data = interleaved;
+// Points *data at the corner `part` of an image, with its channels last.
+static Status read_image(Op* op, const Tensor* image, const Shape* part, bool channels_first, const float** data) {
+  *data = image->data;
+  if (!channels_first && shape_equal(part, &image->shape)) return OK;
+  View view = view_of(image);
+  for (int32_t axis = 0; axis < part->rank; axis++) view.dims[axis] = part->dims[axis];
+  if (channels_first) view = view_permuted(&view, (int32_t[]){0, 2, 3, 1});
+  float* copy = NULL;
+  SCRATCH(op, copy, shape_product(part, 0, part->rank));
+  copy_view_out(copy, &view);
+  *data = copy;
   return OK;
 }
 
@@ -67,23 +82,18 @@ static Status run(Op* op) {
   const Row* row = op->kernel->row;
   Gradient* gradient = OP_PLAN(op, Gradient);
   const Window* window = &gradient->window;
-  const Tensor* dy = op_input(op, DY);
   const Tensor* operand = op_input(op, OPERAND);
   const Tensor* result = op_output(op, 0);
-  if (dy->size == 0 || operand->size == 0) {
+  const Shape dy = window_output_shape(window, gradient->out_channels);
+  if (shape_product(&dy, 0, dy.rank) == 0 || operand->size == 0) {
     fill_elements(result->data, &(float){0}, 4, result->size);
     return OK;
   }
-  gradient->dy = dy->data;
-  gradient->operand = operand->data;
+  TRY(read_image(op, op_input(op, DY), &dy, window->channels_first, &gradient->dy));
+  TRY(read_image(op, operand, &operand->shape, window->channels_first && !row->of_input, &gradient->operand));
   gradient->result = result->data;
-  if (!window->channels_first) return row->compute(op, gradient);
+  if (!window->channels_first || !row->of_input) return row->compute(op, gradient);
 
-  TRY(interleave_channels(op, dy, &gradient->dy));
-  if (!row->of_input) {
-    TRY(interleave_channels(op, operand, &gradient->operand));
-    return row->compute(op, gradient);
-  }
   SCRATCH(op, gradient->result, result->size);
   TRY(row->compute(op, gradient));
   // NOLINTNEXTLINE(readability-suspicious-call-argument): swapped, it moves the channels back
@@ -98,7 +108,7 @@ static Status run(Op* op) {
 static const Row FILTER_2D = {filter_gradient, .spatial_rank = 2};
 static const Row FILTER_3D = {filter_gradient, .spatial_rank = 3};
 static const Row FILTER_DEPTHWISE = {depthwise_filter_gradient, .spatial_rank = 2, .depthwise = true};
-static const Row INPUT_2D = {input_gradient, .spatial_rank = 2, .of_input = true};
+static const Row INPUT_2D = {input_gradient, .spatial_rank = 2, .of_input = true, .crops_dy = true};
 static const Row INPUT_3D = {input_gradient, .spatial_rank = 3, .of_input = true};
 static const Row INPUT_DEPTHWISE = {depthwise_input_gradient, .spatial_rank = 2, .depthwise = true, .of_input = true};
 
