@@ -38,19 +38,19 @@ typedef v128_t PixelLanes(const void* context, Packing packing, int32_t i, uint3
 
 // Writes `count` > 0 pixels. Tables that `lanes` reads need valid entries up to a multiple of four.
 // A pixel's last vector may spill into the next pixel, which is written later; only the last pixel needs care.
-ALWAYS_INLINE void write_pixels(PixelLanes* lanes, const void* context, float* out, int32_t count, int32_t channels) {
+ALWAYS_INLINE void write_pixels(PixelLanes* lanes, const void* context, float* restrict out, int32_t count,
+                                int32_t channels) {
   int32_t i = 0;
   if (channels == 1) {
-    for (; i < count; i += 4) store_lanes(out + i, lanes(context, FOUR_PIXELS, i, 0), count - i);
+    NO_UNROLL for (; i < count; i += 4) store_lanes(out + i, lanes(context, FOUR_PIXELS, i, 0), count - i);
     return;
   }
   if (channels <= 4) {
     NO_UNROLL for (; i < count - 1; i++, out += channels) wasm_v128_store(out, lanes(context, ONE_PIXEL, i, 0));
-  } else {
-    for (; i < count - 1; i++, out += channels) {
-      NO_UNROLL for (int32_t c = 0; c < channels; c += 4) {
-        wasm_v128_store(out + c, lanes(context, PART_OF_A_PIXEL, i, 4U * c));
-      }
+  }
+  for (; i < count - 1; i++, out += channels) {
+    NO_UNROLL for (int32_t c = 0; c < channels; c += 4) {
+      wasm_v128_store(out + c, lanes(context, PART_OF_A_PIXEL, i, 4U * c));
     }
   }
   for (int32_t c = 0; c < channels; c += 4) {

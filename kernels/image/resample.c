@@ -19,12 +19,26 @@ typedef struct {
   float fraction;
 } RowPair;
 
+ALWAYS_INLINE v128_t load_two_pairs(const char* row, const uint32_t* offsets) {
+  return wasm_v128_load64_lane(row + offsets[1], wasm_v128_load64_zero(row + offsets[0]), 1);
+}
+
 ALWAYS_INLINE v128_t across(const Columns* columns, const char* row, bool ints, Packing packing, int32_t i,
                             uint32_t skip) {
-  const v128_t left = load_pixels(packing, row, columns->low, i, skip);
-  const v128_t right = load_pixels(packing, row, columns->high, i, skip);
-  return lerp(ints ? wasm_f32x4_convert_i32x4(left) : left, ints ? wasm_f32x4_convert_i32x4(right) : right,
-              load_per_pixel(packing, columns->fraction, i));
+  const v128_t fraction = load_per_pixel(packing, columns->fraction, i);
+  v128_t left;
+  v128_t right;
+  if (packing == FOUR_PIXELS) {
+    // Neighbours are adjacent, so one load takes both. The right one is dropped where the tap does not use it.
+    const v128_t first = load_two_pairs(row, columns->low + i);
+    const v128_t second = load_two_pairs(row, columns->low + i + 2);
+    left = wasm_i32x4_shuffle(first, second, 0, 2, 4, 6);
+    right = wasm_v128_and(wasm_i32x4_shuffle(first, second, 1, 3, 5, 7), wasm_f32x4_gt(fraction, splat(0)));
+  } else {
+    left = load_pixels(packing, row, columns->low, i, skip);
+    right = load_pixels(packing, row, columns->high, i, skip);
+  }
+  return lerp(ints ? wasm_f32x4_convert_i32x4(left) : left, ints ? wasm_f32x4_convert_i32x4(right) : right, fraction);
 }
 
 ALWAYS_INLINE v128_t across_and_down(const RowPair* rows, bool ints, Packing packing, int32_t i, uint32_t skip) {

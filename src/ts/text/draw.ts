@@ -31,7 +31,8 @@ export function draw({ image }: { image: Image }, attrs: Attrs): Values[] {
   const contextType = options?.contextOptions?.contextType || '2d';
   ensure(contextType === '2d', `the context type must be '2d', but is '${contextType}'`);
   ensure(typeof canvas?.getContext === 'function', 'canvas must be a canvas');
-  const context = canvas.getContext('2d', options?.contextOptions?.contextAttributes ?? {});
+  const settings = (options?.contextOptions?.contextAttributes ?? {}) as CanvasRenderingContext2DSettings;
+  const context = canvas.getContext('2d', settings);
   ensure(context != null, "the canvas gives no '2d' context");
 
   const pixels = context.createImageData(width, height);
