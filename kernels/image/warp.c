@@ -78,7 +78,8 @@ NOINLINE static void split_positions(const Warp* warp, Positions* along, int32_t
       wasm_v128_store(along->exact + i, fold_inside(wasm_v128_load(along->exact + i), length, warp->fill_mode));
     }
   }
-  const v128_t rounding = doubles(warp->bilinear ? 0 : 0.5);
+  // Adding a half before the floor would also round up the double just below it, which quarter turns produce.
+  const v128_t rounds_up_from = doubles(warp->bilinear ? 2 : 0.5);
   const v128_t least = doubles(-2);
   const v128_t most = doubles(length);
   // Adding this leaves a whole number in the low 32 bits of a double.
@@ -87,11 +88,11 @@ NOINLINE static void split_positions(const Warp* warp, Positions* along, int32_t
     v128_t whole[2];
     v128_t fraction[2];
     UNROLL for (int half = 0; half < 2; half++) {
-      v128_t x = wasm_f64x2_add(wasm_v128_load(along->exact + i + 2 * half), rounding);
-      x = wasm_f64x2_pmin(wasm_f64x2_pmax(least, x), most);
+      const v128_t x = wasm_f64x2_pmin(wasm_f64x2_pmax(least, wasm_v128_load(along->exact + i + 2 * half)), most);
       const v128_t floor = wasm_f64x2_floor(x);
-      whole[half] = wasm_f64x2_add(floor, to_int);
-      fraction[half] = wasm_f32x4_demote_f64x2_zero(wasm_f64x2_sub(x, floor));
+      const v128_t rest = wasm_f64x2_sub(x, floor);
+      whole[half] = wasm_i32x4_sub(wasm_f64x2_add(floor, to_int), wasm_f64x2_ge(rest, rounds_up_from));
+      fraction[half] = wasm_f32x4_demote_f64x2_zero(rest);
     }
     wasm_v128_store(along->whole + i, wasm_i32x4_shuffle(whole[0], whole[1], 0, 2, 4, 6));
     wasm_v128_store(along->fraction + i, wasm_i64x2_shuffle(fraction[0], fraction[1], 0, 2));

@@ -68,7 +68,7 @@ export default {
       const method = draw.pick('bilinear', 'nearest');
       // Round corners put samples halfway between two pixels, where either is the nearest.
       const roundCorners = method === 'bilinear' && draw.chance();
-      const corner = () => draw.pick(0, 0, 1, 1, 1, 0.5, -0.25, 1.5, NaN, 3e38);
+      const corner = () => draw.pick(0, 0, 1, 1, 1, 0.5, -0.25, 1.5, NaN, 4);
       const boxes = roundCorners
         ? floats([count, 4], draw.list(4 * count, corner))
         : draw.tensor([count, 4], 'float32', { min: -0.3, max: 1.3 });

@@ -88,6 +88,11 @@ describe('cropAndResize', () => {
     expectTensor(crop, floats([2, 1, 2, 1], [9, 9, 9, 9]));
   });
 
+  it('extrapolates at huge positions', () => {
+    const crop = tf.image.cropAndResize(row([1, 2]), [[0, 0, 1, 3e38]], [0], [1, 3], 'nearest', 9);
+    expectTensor(crop, floats([1, 1, 3, 1], [1, 9, 9]));
+  });
+
   it('refuses a box on an image that is not there', () => {
     for (const image of [-1, 1]) {
       expectRefusal(() => tf.image.cropAndResize(row([1, 2]), [[0, 0, 1, 1]], [image], [1, 2]), /boxInd\[0\] is -?1/);

@@ -44,6 +44,11 @@ describe('transform', () => {
 });
 
 describe('rotateWithOffset', () => {
+  it('rounds down a position that is one ulp below a half', () => {
+    const column = tf.tensor([1, 2, 3, 4, 5, 6, 7, 8], [1, 8, 1, 1]);
+    expectTensor(tf.image.rotateWithOffset(column, Math.PI / 2), floats([1, 8, 1, 1], [0, 0, 0, 0, 5, 5, 0, 0]));
+  });
+
   it('refuses a fill colour that misses a channel', () => {
     expectRefusal(
       () => tf.image.rotateWithOffset(tf.tensor([1, 2, 3], [1, 1, 1, 3]), 1, [0, 0]),
