@@ -63,7 +63,7 @@ describe('the index kernels', () => {
 
   it('tell 300,000 rows apart in unique, of which some have equal hashes', () => {
     const count = 300000;
-    const rows = build('int32', [count, 2], (row, column) => (column ? row % 1009 : Math.floor(row / 1009)));
+    const rows = build('int32', [count, 2], (row, column) => (column ? row % 1009 : row));
     const twice = () => tf.tile(tf.tensor(rows.values, rows.shape, 'int32'), [2, 1]);
     expect(() => tf.unique(twice()).values, 'int32', rows.shape, rows.values);
   });
