@@ -60,26 +60,33 @@ static void locate_pixels(const void* context, int32_t row, const float** runs) 
   }
 }
 
+static inline void add_run(float* to, const float* from, int32_t count) {
+  NO_UNROLL for (; count >= 16; count -= 16, from += 16, to += 16) {
+    UNROLL for (int i = 0; i < 16; i += 4) {
+      wasm_v128_store(to + i, wasm_f32x4_add(wasm_v128_load(to + i), wasm_v128_load(from + i)));
+    }
+  }
+  NO_UNROLL for (; count > 0; count -= 4, from += 4, to += 4) {
+    store_lanes(to, wasm_f32x4_add(wasm_v128_load(to), wasm_v128_load(from)), count);
+  }
+}
+
 // Adds one filter row of the patches of `columns` to a line. `from` is that row in the first of those patches.
 NOINLINE static void add_to_line(const Chunk* chunk, float* line, const float* from, Span columns) {
   const WindowAxis width = chunk->gradient->window.width;
   const int32_t channels = chunk->gradient->window.channels;
   const int32_t patch_floats = chunk->patch_floats;
-  for (int32_t x = columns.begin; x < columns.end; x++, from += patch_floats) {
-    const int32_t origin = window_origin(&width, x);
-    const int32_t skipped = max_i32(0, -origin);
-    const int32_t taps = min_i32(width.taps, width.in - origin) - skipped;
-    if (taps <= 0) continue;
-    const float* run = from + skipped * channels;
-    float* to = line + (origin + skipped) * channels;
-    int32_t left = taps * channels;
-    NO_UNROLL for (; left >= 8; left -= 8, run += 8, to += 8) {
-      UNROLL for (int i = 0; i < 8; i += 4) {
-        wasm_v128_store(to + i, wasm_f32x4_add(wasm_v128_load(to + i), wasm_v128_load(run + i)));
-      }
-    }
-    NO_UNROLL for (; left > 0; left -= 4, run += 4, to += 4) {
-      store_lanes(to, wasm_f32x4_add(wasm_v128_load(to), wasm_v128_load(run)), left);
+  const int32_t count = columns.end - columns.begin;
+  // A load that straddles a recent store stalls. So unless pixels are whole vectors, neighbours go in different passes.
+  const int32_t passes = channels % 4 ? min_i32(count, divide_up(width.taps + 3, width.stride)) : 1;
+  for (int32_t pass = 0; pass < passes; pass++) {
+    for (int32_t i = pass; i < count; i += passes) {
+      const int32_t origin = window_origin(&width, columns.begin + i);
+      const int32_t skipped = max_i32(0, -origin);
+      const int32_t end = min_i32(width.taps, width.in - origin);
+      if (end <= skipped) continue;
+      add_run(line + (origin + skipped) * channels, from + i * patch_floats + skipped * channels,
+              (end - skipped) * channels);
     }
   }
 }
