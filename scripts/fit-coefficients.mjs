@@ -96,13 +96,15 @@ function declare(name, { formula, f, head, factor, power, range: [low, high], te
   const literals = coefficients.map((c) => `    ${double ? c.toExponential(16) : `${c.toExponential(8)}F`},\n`);
   return (
     `// ${formula}, on [${low}, ${Number(high.toFixed(4))}], with a relative error of ${error.toExponential(1)}.\n` +
-    `static const volatile ${double ? 'double' : 'float'} ${name}_TERMS[] = {\n${literals.join('')}};\n`
+    `TERMS_OF(${double ? 'double' : 'float'}) ${name}_TERMS[] = {\n${literals.join('')}};\n`
   );
 }
 
 const HEADER = `// Written by scripts/fit-coefficients.mjs: edit that. The lowest power comes first.
-// simd_math.h says why these are volatile.
 #pragma once
+
+// Weak, so that the compiler loads each term once before a loop and does not make it a v128.const within it.
+#define TERMS_OF(type) __attribute__((weak)) const type
 
 // clang-format off
 `;

@@ -26,10 +26,12 @@ ALWAYS_INLINE v128_t is_whole(v128_t x) { return wasm_f32x4_eq(wasm_f32x4_trunc(
 
 ALWAYS_INLINE v128_t pow_f32(v128_t x, v128_t y) {
   const v128_t zero = wasm_f32x4_const_splat(0);
-  if (!wasm_v128_any_true(is_not_positive_normal(x))) return positive_power(split_normal(x), splat(-0.0F), y);
-
   const v128_t a = magnitude_of(x);
-  const v128_t power = positive_power(split_positive(a), with_log_limits(zero, a), y);
+  const bool unusual = wasm_v128_any_true(is_not_positive_normal(x));
+  const v128_t power =
+      positive_power(unusual ? split_positive(a) : split_normal(x), unusual ? with_log_limits(zero, a) : zero, y);
+  if (!unusual) return power;
+
   const v128_t whole = is_whole(y);
   const v128_t odd = wasm_v128_andnot(whole, is_whole(wasm_f32x4_mul(y, FLOATS(0.5F))));
   const v128_t negative_finite = wasm_v128_and(is_negative(x), wasm_f32x4_lt(a, FLOATS(INFINITY_F32)));

@@ -87,8 +87,8 @@ ALWAYS_INLINE v128_t sin_f32(v128_t x) {
 UNARY(Sin, .f32 = sin_f32, .cycles = 4)
 
 // Lambert's continued fraction, cut off after 11: tan(r) = r N(r^2) / D(r^2), within 1e-10.
-static const volatile double TAN_NUMERATOR[] = {10395, -1260, 21};
-static const volatile double TAN_DENOMINATOR[] = {10395, -4725, 210, -1};
+TERMS_OF(double) TAN_NUMERATOR[] = {10395, -1260, 21};
+TERMS_OF(double) TAN_DENOMINATOR[] = {10395, -4725, 210, -1};
 
 // All in float64, since tfjs-core's specs want the nearest float32 close to a pole. A quarter turn on, it is -1 / tan.
 ALWAYS_INLINE v128_t tan_f32(v128_t x) {

@@ -5,22 +5,21 @@
 #include "simd.h"  // IWYU pragma: export
 #include "simd_math_coefficients.h"
 
-// A constant in every lane, loaded from memory in one instruction. V8 builds a v128.const from integer registers at
-// each use, which costs three; volatile keeps the compiler from turning the load into one.
-#define CONSTANT_OF(type, broadcast, value)        \
-  __extension__({                                  \
-    static const volatile type constant = (value); \
-    broadcast(constant);                           \
-  })
-#define FLOATS(value) CONSTANT_OF(float, wasm_f32x4_splat, value)
-#define INTS(value) CONSTANT_OF(int32_t, wasm_i32x4_splat, value)
+// Hides a constant from the compiler, which then makes it once before a loop. A plain v128.const stays where it is
+// used, and V8 builds it there from integer registers each time. Only code that every iteration runs is hoisted.
+ALWAYS_INLINE v128_t hoisted(v128_t constant) {
+  __asm__("" : "+r"(constant));
+  return constant;
+}
+#define FLOATS(value) hoisted(wasm_f32x4_splat(value))
+#define INTS(value) hoisted(wasm_i32x4_splat(value))
 
 #define INFINITY_F32 __builtin_inff()
 #define UNLIKELY_ANY(mask) __builtin_expect(wasm_v128_any_true(mask), 0)
 
 // The higher terms go in pairs, which halves the chain of dependent steps. The lowest is added last, for accuracy.
 #define DEFINE_POLYNOMIAL(name, type, broadcast, multiply, multiply_add)                                      \
-  ALWAYS_INLINE v128_t name(v128_t x, const volatile type* terms, int count) {                                \
+  ALWAYS_INLINE v128_t name(v128_t x, const type* terms, int count) {                                         \
     v128_t sum = broadcast(terms[--count]);                                                                   \
     if (count % 2 == 0) sum = multiply_add(sum, x, broadcast(terms[--count]));                                \
     UNROLL for (int i = count - 2; i > 0; i -= 2) {                                                           \
@@ -104,7 +103,7 @@ ALWAYS_INLINE v128_t sigmoid_f32(v128_t x) {
 }
 
 // log(1 + f) = 2 s + s^3 P(s^2) with s = f / (2 + f). As 2 s = f - s f, the rounding of s touches only a small term.
-ALWAYS_INLINE v128_t log1p_series(v128_t f, const volatile float* terms, int count) {
+ALWAYS_INLINE v128_t log1p_series(v128_t f, const float* terms, int count) {
   const v128_t s = wasm_f32x4_div(f, wasm_f32x4_add(f, FLOATS(2)));
   const v128_t z = wasm_f32x4_mul(s, s);
   return nmadd(s, nmadd(z, polynomial(z, terms, count), f), f);
@@ -154,8 +153,8 @@ ALWAYS_INLINE v128_t with_log_limits(v128_t y, v128_t x) {
 ALWAYS_INLINE v128_t log_of_binade(Binade x) { return log_of_parts(x.exponent, wasm_f32x4_sub(x.mantissa, FLOATS(1))); }
 
 ALWAYS_INLINE v128_t log_f32(v128_t x) {
-  if (UNLIKELY_ANY(is_not_positive_normal(x))) return with_log_limits(log_of_binade(split_positive(x)), x);
-  return log_of_binade(split_normal(x));
+  const v128_t y = log_of_binade(split_normal(x));
+  return UNLIKELY_ANY(is_not_positive_normal(x)) ? with_log_limits(log_of_binade(split_positive(x)), x) : y;
 }
 
 // log(1 + x) + octaves * ln 2, for int32 lanes `octaves`. The sign of a zero is lost.

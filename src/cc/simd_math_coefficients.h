@@ -1,11 +1,13 @@
 // Written by scripts/fit-coefficients.mjs: edit that. The lowest power comes first.
-// simd_math.h says why these are volatile.
 #pragma once
+
+// Weak, so that the compiler loads each term once before a loop and does not make it a v128.const within it.
+#define TERMS_OF(type) __attribute__((weak)) const type
 
 // clang-format off
 
 // asin(x) = x + x^3 P(x^2), on [0, 0.5], with a relative error of 4.8e-9.
-static const volatile float ASIN_TERMS[] = {
+TERMS_OF(float) ASIN_TERMS[] = {
     1.66667521e-1F,
     7.49531835e-2F,
     4.54672389e-2F,
@@ -14,7 +16,7 @@ static const volatile float ASIN_TERMS[] = {
 };
 
 // atan(x) = x + x^3 P(x^2), on [0, 1], with a relative error of 1.7e-8.
-static const volatile float ATAN_TERMS[] = {
+TERMS_OF(float) ATAN_TERMS[] = {
     -3.33331555e-1F,
     1.99938416e-1F,
     -1.42116606e-1F,
@@ -26,7 +28,7 @@ static const volatile float ATAN_TERMS[] = {
 };
 
 // cos(x) = 1 + x^2 P(x^2), on [0, 0.7854], with a relative error of 1.2e-10.
-static const volatile float COS_TERMS[] = {
+TERMS_OF(float) COS_TERMS[] = {
     -5.00000000e-1F,
     4.16666456e-2F,
     -1.38873106e-3F,
@@ -34,14 +36,14 @@ static const volatile float COS_TERMS[] = {
 };
 
 // cosh(x) = 1 + x^2 P(x^2), on [0, 0.3467], with a relative error of 9.6e-11.
-static const volatile float COSH_TERMS[] = {
+TERMS_OF(float) COSH_TERMS[] = {
     5.00000000e-1F,
     4.16664630e-2F,
     1.39350735e-3F,
 };
 
 // erf(x) / sqrt(1 - erf(x)^2) = x + x P(x^2), on [0, 3.7], with a relative error of 1.4e-8.
-static const volatile float ERF_TERMS[] = {
+TERMS_OF(float) ERF_TERMS[] = {
     1.28379151e-1F,
     3.42222989e-1F,
     8.04541633e-2F,
@@ -55,7 +57,7 @@ static const volatile float ERF_TERMS[] = {
 };
 
 // 2^x = 1 + x P(x), on [-0.5, 0.5], with a relative error of 4.6e-11.
-static const volatile double EXP2_F64_TERMS[] = {
+TERMS_OF(double) EXP2_F64_TERMS[] = {
     6.9314718070271963e-1,
     2.4022651063150016e-1,
     5.5504103707675195e-2,
@@ -66,7 +68,7 @@ static const volatile double EXP2_F64_TERMS[] = {
 };
 
 // expm1(x) = x + x^2 P(x), on [-0.3467, 0.3467], with a relative error of 1.4e-8.
-static const volatile float EXPM1_TERMS[] = {
+TERMS_OF(float) EXPM1_TERMS[] = {
     4.99999970e-1F,
     1.66665480e-1F,
     4.16674279e-2F,
@@ -75,14 +77,14 @@ static const volatile float EXPM1_TERMS[] = {
 };
 
 // log((1 + x) / (1 - x)) = 2 x + x^3 P(x^2), on [0, 0.1716], with a relative error of 8.0e-10.
-static const volatile float LOG_TERMS[] = {
+TERMS_OF(float) LOG_TERMS[] = {
     6.66667759e-1F,
     3.99776012e-1F,
     2.98700154e-1F,
 };
 
 // log2((1 + x) / (1 - x)) = x P(x^2), on [0, 0.1716], with a relative error of 4.2e-12.
-static const volatile double LOG2_F64_TERMS[] = {
+TERMS_OF(double) LOG2_F64_TERMS[] = {
     2.8853900817900016e+0,
     9.6179667345414754e-1,
     5.7708356220222257e-1,
@@ -91,7 +93,7 @@ static const volatile double LOG2_F64_TERMS[] = {
 };
 
 // log((1 + x) / (1 - x)) = 2 x + x^3 P(x^2), on [0, 0.3333], with a relative error of 4.4e-9.
-static const volatile float LOG_WIDE_TERMS[] = {
+TERMS_OF(float) LOG_WIDE_TERMS[] = {
     6.66664183e-1F,
     4.00214016e-1F,
     2.80040056e-1F,
@@ -99,14 +101,14 @@ static const volatile float LOG_WIDE_TERMS[] = {
 };
 
 // sin(x) = x + x^3 P(x^2), on [0, 0.7854], with a relative error of 3.9e-9.
-static const volatile float SIN_TERMS[] = {
+TERMS_OF(float) SIN_TERMS[] = {
     -1.66666552e-1F,
     8.33219010e-3F,
     -1.95184926e-4F,
 };
 
 // sinh(x) = x + x^3 P(x^2), on [0, 0.3467], with a relative error of 1.3e-8.
-static const volatile float SINH_TERMS[] = {
+TERMS_OF(float) SINH_TERMS[] = {
     1.66665435e-1F,
     8.36652890e-3F,
 };

@@ -3,7 +3,7 @@
 
 #include "simd_math.h"  // IWYU pragma: export
 
-#define DOUBLES(value) CONSTANT_OF(double, wasm_f64x2_splat, value)
+#define DOUBLES(value) hoisted(wasm_f64x2_splat(value))
 
 // Adding this rounds a magnitude below 2^51 to a whole number, and leaves that in the low bits.
 #define WHOLE_SHIFTER 0x1.8p52
