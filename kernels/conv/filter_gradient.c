@@ -7,21 +7,23 @@
 #include "parallel.h"
 #include "simd.h"
 
-#define CHUNK_PIXELS 256
+// Short chunks stay in L1. A filter that outgrows L2 takes long ones, since each chunk ends in a pass over it.
+#define SHORT_CHUNK_PIXELS 256
+#define LONG_CHUNK_PIXELS 512
 #define BLOCK_ROWS 32
 // These columns of a chunk of dy stay in the cache while a block's rows pass by.
 #define BLOCK_COLUMNS 64
 // A round takes as many chunks as have this many floats of packed dy and of products.
 #define ROUND_FLOATS (64 * 1024)
 // A cache line more, so that the rows do not all fall into one cache set.
-#define ROW_STRIDE (CHUNK_PIXELS + 16)
+#define ROW_STRIDE (LONG_CHUNK_PIXELS + 16)
 
 // One thread's memory. The first four arrays tell where each pixel's first tap reads.
 typedef struct {
-  int32_t fronts[CHUNK_PIXELS];
-  int32_t tops[CHUNK_PIXELS];
-  int32_t lefts[CHUNK_PIXELS];
-  uint32_t addresses[CHUNK_PIXELS];  // may wrap around where the tap is padding
+  int32_t fronts[LONG_CHUNK_PIXELS];
+  int32_t tops[LONG_CHUNK_PIXELS];
+  int32_t lefts[LONG_CHUNK_PIXELS];
+  uint32_t addresses[LONG_CHUNK_PIXELS];  // may wrap around where the tap is padding
   float rows[(BLOCK_ROWS + 3) * ROW_STRIDE];
 } Workspace;
 
@@ -168,9 +170,10 @@ Status filter_gradient(Op* op, const Gradient* gradient) {
   Round round = {.gradient = gradient, .rows = window_taps(w) * w->channels, .products = gradient->result};
   round.blocks = divide_up(round.rows, BLOCK_ROWS);
   round.size = round.rows * columns;
-  const double chunk_floats = round.size + CHUNK_PIXELS * (double)max_i32(columns, PANEL_COLUMNS);
-  const int32_t most_chunks = clamp_i32((int32_t)(ROUND_FLOATS / chunk_floats), 1, divide_up(pixels, CHUNK_PIXELS));
-  const bool is_one_chunk = pixels <= CHUNK_PIXELS;
+  const int32_t chunk_pixels = round.size > ROUND_FLOATS ? LONG_CHUNK_PIXELS : SHORT_CHUNK_PIXELS;
+  const double chunk_floats = round.size + chunk_pixels * (double)max_i32(columns, PANEL_COLUMNS);
+  const int32_t most_chunks = clamp_i32((int32_t)(ROUND_FLOATS / chunk_floats), 1, divide_up(pixels, chunk_pixels));
+  const bool is_one_chunk = pixels <= chunk_pixels;
   SCRATCH(op, round.workspaces, parallel_threads());
   if (!is_one_chunk) {
     SCRATCH(op, round.products, most_chunks * round.size);
@@ -179,7 +182,7 @@ Status filter_gradient(Op* op, const Gradient* gradient) {
 
   for (; round.first_pixel < pixels; round.first_pixel += round.chunks * round.dy.run) {
     const int32_t left = pixels - round.first_pixel;
-    round.dy = (Packed){.taps = 1, .run = min_i32(left, CHUNK_PIXELS), .columns = columns};
+    round.dy = (Packed){.taps = 1, .run = min_i32(left, chunk_pixels), .columns = columns};
     round.chunks = min_i32(most_chunks, left / round.dy.run);
     round.is_last = round.chunks * round.dy.run == left;
     void* const mark = op_scratch_mark();

@@ -11,6 +11,7 @@ const run = (name, inputs, attrs) => tf.engine().runKernel(name, inputs, attrs);
 
 /** The convolution, the shapes of its input, filter and result, and its attributes. */
 const LARGE = {
+  'a large filter': ['Conv2D', [1, 23, 23, 67], [2, 2, 67, 251], [1, 23, 23, 251], { strides: 1, pad: 'same' }],
   'a long line': ['Conv2D', [1, 1, 9001, 3], [1, 5, 3, 2], [1, 1, 4501, 2], { strides: 2, pad: 'same' }],
   'gaps between patches': ['Conv2D', [3, 70, 71, 40], [2, 2, 40, 3], [3, 23, 24, 3], { strides: 3, pad: 'valid' }],
   'many channels': ['Conv2D', [2, 13, 13, 37], [3, 3, 37, 131], [2, 13, 13, 131], { strides: 1, pad: 'same' }],
