@@ -7,7 +7,7 @@ UNARY(Neg, .f32 = neg_f32, .i32 = wasm_i32x4_neg)
 
 static inline v128_t reciprocal_f32(v128_t x) { return wasm_f32x4_div(FLOATS(1), x); }
 UNARY(Reciprocal, .f32 = reciprocal_f32)
-UNARY_KERNEL(Inv, Reciprocal_map, REAL)
+UNARY_KERNEL(Inv, Reciprocal_map, AS_F32)
 
 static inline v128_t rsqrt_f32(v128_t x) { return reciprocal_f32(wasm_f32x4_sqrt(x)); }
 UNARY(Rsqrt, .f32 = rsqrt_f32, .cycles = 2)

@@ -76,7 +76,7 @@ static double incomplete_gamma(double a, double x, bool upper) {
       ((float*)out)[i] = (float)incomplete_gamma(((const float*)inputs[0])[i], ((const float*)inputs[1])[i], upper); \
     }                                                                                                                \
   }                                                                                                                  \
-  KERNEL(Name, .inputs = {{"a", REAL}, {"b", REAL}}, .prepare = map_prepare, .run = map_run,                         \
+  KERNEL(Name, .inputs = {{"a", AS_F32}, {"b", AS_F32}}, .prepare = map_prepare, .run = map_run,                     \
          .row = &(const MapKernel){.f32 = Name##_loop, .cycles = 300})
 
 GAMMA_KERNEL(Igamma, false)

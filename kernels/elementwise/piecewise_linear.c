@@ -14,13 +14,13 @@ UNARY(Relu6, .f32 = relu6_f32, .i32 = relu6_i32)
 
 static inline v128_t prelu_f32(v128_t x, v128_t alpha) { return blend(is_negative(x), wasm_f32x4_mul(x, alpha), x); }
 BINARY_MAP(Prelu, .f32 = prelu_f32)
-KERNEL(Prelu, .inputs = {{"x", REAL}, {"alpha", REAL}}, .prepare = map_prepare, .run = map_run, .row = &Prelu_map)
+KERNEL(Prelu, .inputs = {{"x", AS_F32}, {"alpha", AS_F32}}, .prepare = map_prepare, .run = map_run, .row = &Prelu_map)
 
 static inline v128_t elu_grad_f32(v128_t dy, v128_t y) {
   return wasm_f32x4_mul(dy, wasm_f32x4_pmin(wasm_f32x4_add(y, FLOATS(1)), FLOATS(1)));
 }
 BINARY_MAP(EluGrad, .f32 = elu_grad_f32)
-KERNEL(EluGrad, .inputs = {{"dy", REAL}, {"y", REAL}}, .prepare = map_prepare, .run = map_run, .row = &EluGrad_map)
+KERNEL(EluGrad, .inputs = {{"dy", AS_F32}, {"y", AS_F32}}, .prepare = map_prepare, .run = map_run, .row = &EluGrad_map)
 
 // An op's attributes, in every lane and in the dtype that it computes in.
 typedef struct {
@@ -51,7 +51,7 @@ static Status leaky_relu_prepare(Op* op) {
   return prepare_with_settings(op, F32, alpha, 0);
 }
 
-KERNEL(LeakyRelu, .inputs = {{"x", REAL}}, .attrs = {"alpha"}, .prepare = leaky_relu_prepare, .run = run_with_alpha,
+KERNEL(LeakyRelu, .inputs = {{"x", AS_F32}}, .attrs = {"alpha"}, .prepare = leaky_relu_prepare, .run = run_with_alpha,
        .row = &Prelu_map)
 
 static inline v128_t step_f32(v128_t x, v128_t alpha) {

@@ -53,4 +53,4 @@ ALWAYS_INLINE void binary_loop(const BinaryRow* row, BinaryLanes* lanes, int32_t
 
 #define BINARY(Name, ...)       \
   BINARY_MAP(Name, __VA_ARGS__) \
-  BINARY_KERNEL(Name, Name##_map, REAL)
+  BINARY_KERNEL(Name, Name##_map, MAP_ACCEPTS(Name))

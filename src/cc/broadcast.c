@@ -9,6 +9,8 @@
 #define BLOCK 1024
 // A row this long pays for a call of its own.
 #define LONG_ROW 128
+// A plane below this does not, even if its elements must then be gathered one by one.
+#define SMALL_PLANE 64
 // Planning blocks would cost more than this many elements do.
 #define SMALL_OP 256
 
@@ -48,12 +50,29 @@ typedef struct {
   int32_t blocks_across;
   uint32_t scalars;  // the inputs that are one value within a block
   uint32_t spread;   // the inputs that go through a buffer
+  // The inputs whose columns have no one stride, since tiny planes were made into rows, and where each column lies.
+  uint32_t irregular;
+  uint8_t column_offsets[MAX_BROADCAST_INPUTS][SMALL_PLANE];
 } Job;
+
+ALWAYS_INLINE void gather_rows(char* to, const char* from, int32_t width, int32_t from_row, const uint8_t* offsets,
+                               int32_t rows, int32_t columns) {
+  for (int32_t row = 0; row < rows; row++, from += from_row) {
+    for (int32_t column = 0; column < columns; column++, to += width)
+      __builtin_memcpy(to, from + offsets[column] * width, width);
+  }
+}
 
 static void spread_block(char* buffer, const char* from, const Job* job, int32_t input, int32_t rows, int32_t columns) {
   const int32_t width = job->widths[input];
   const int32_t row_bytes = columns * width;
   const int32_t from_row = job->rows.strides[input] * width;
+  if (job->irregular >> input & 1) {
+    const uint8_t* offsets = job->column_offsets[input];
+    if (width == 1) return gather_rows(buffer, from, 1, from_row, offsets, rows, columns);
+    if (width == 8) return gather_rows(buffer, from, 8, from_row, offsets, rows, columns);
+    return gather_rows(buffer, from, 4, from_row, offsets, rows, columns);
+  }
   const Plane whole_rows = {1, rows, row_bytes, 0, row_bytes, 0, from_row};
   const Plane repeated = {rows, columns, width, row_bytes, width, from_row, 0};
   copy_plane(buffer, from, job->columns.strides[input] ? &whole_rows : &repeated);
@@ -98,6 +117,23 @@ static void run_blocks(const void* context, int32_t begin, int32_t end, UNUSED i
   }
 }
 
+// Makes each plane one row, and the next loop out the rows.
+static void fold_plane(Job* job) {
+  const int32_t columns = job->columns.length;
+  for (int32_t i = 0; i < job->inputs; i++) {
+    uint8_t* offsets = job->column_offsets[i];
+    if (!(job->irregular >> i & 1)) {
+      if (job->rows.strides[i] == job->columns.strides[i] * columns) continue;
+      job->irregular |= 1U << i;
+      for (int32_t j = 0; j < columns; j++) offsets[j] = j * job->columns.strides[i];
+    }
+    for (int32_t j = columns; j < job->rows.length * columns; j++)
+      offsets[j] = offsets[j - columns] + job->rows.strides[i];
+  }
+  job->columns.length *= job->rows.length;
+  job->rows = nest_pop(&job->planes);
+}
+
 static void build_nest(Job* job, const Tensor* out, const Tensor* const* inputs) {
   const int32_t rank = out->shape.rank;
   Loop loops[MAX_RANK];
@@ -117,6 +153,8 @@ static void build_nest(Job* job, const Tensor* out, const Tensor* const* inputs)
   for (int32_t axis = 0; axis < rank; axis++) nest_push(&job->planes, &loops[axis]);
   job->columns = nest_pop(&job->planes);
   job->rows = nest_pop(&job->planes);
+  job->irregular = 0;
+  while (job->planes.depth > 0 && job->rows.length * job->columns.length < SMALL_PLANE) fold_plane(job);
 }
 
 // A small op that needs no buffer is one call of the loop. Returns whether it was such an op.
@@ -155,8 +193,10 @@ void broadcast_run(const Broadcast* how, const Tensor* out, const Tensor* const*
 
   const int32_t columns = job.columns.length;
   job.block_rows = rows_in_block(&job);
-  job.scalars = job.spread = 0;
+  job.scalars = 0;
+  job.spread = job.irregular;
   for (int32_t i = 0; i < input_count; i++) {
+    if (job.irregular >> i & 1) continue;
     const int32_t across = job.columns.strides[i];
     const bool rows_follow_on = job.block_rows == 1 || job.rows.strides[i] == across * columns;
     if (rows_follow_on && (across == 1 || columns == 1)) continue;

@@ -30,3 +30,6 @@ void store_last_bytes(void* to, v128_t x, int32_t count);
 #define MAP_FIELDS(Name)                                                                            \
   MAP_LOOP(Name, f32), MAP_LOOP(Name, i32), MAP_LOOP(Name, bools), .compares = Name##_row.compares, \
       .cycles = Name##_row.cycles
+
+// What the inputs of such a row accept.
+#define MAP_ACCEPTS(Name) (!Name##_row.f32 ? I32 | BOOL : Name##_row.i32 ? REAL : AS_F32)

@@ -42,4 +42,4 @@ ALWAYS_INLINE v128_t call_unary(const void* lanes, const v128_t* x) { return ((U
 
 #define UNARY(Name, ...)       \
   UNARY_MAP(Name, __VA_ARGS__) \
-  UNARY_KERNEL(Name, Name##_map, REAL)
+  UNARY_KERNEL(Name, Name##_map, MAP_ACCEPTS(Name))

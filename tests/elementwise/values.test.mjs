@@ -86,6 +86,14 @@ describe('elementwise kernels', () => {
   });
 
   const SHAPES = [
+    [
+      [301, 1, 4],
+      [301, 5, 1],
+    ],
+    [
+      [3, 211, 3, 3],
+      [211, 1, 3],
+    ],
     [[3001, 3], [3]],
     [[67, 131], [131]],
     [
@@ -109,6 +117,14 @@ describe('elementwise kernels', () => {
     it(`broadcast [${shapes[0]}] with [${shapes[1]}]`, () => {
       const [a, b] = shapes.map((shape, i) => seededTensor(i, shape));
       const [x, y] = [a, b].map(toTensor);
+      expectTensor(
+        tf.imag(tf.sub(tf.complex(x, x), tf.complex(y, y))),
+        mapTensors([a, b], 'float32', (u, v) => u - v),
+      );
+      expectTensor(
+        tf.logicalAnd(tf.less(x, 0), tf.less(y, 0)),
+        mapTensors([a, b], 'float32', (u, v) => u < 0 && v < 0, 'bool'),
+      );
       expectTensor(
         tf.sub(x, y),
         mapTensors([a, b], 'float32', (u, v) => u - v),
