@@ -73,7 +73,11 @@ await main(async () => {
       (chosen) => run(npmTool('prettier'), [options.fix ? '--write' : '--check', '--log-level=warn', ...chosen]),
     ],
     ['ESLint', matching(/\.([cm]?js|ts)$/), (chosen) => run(npmTool('eslint'), ['--max-warnings=0', ...chosen])],
-    ['tsc', matching(/^(src|scripts|examples)\/.*\.(mjs|ts)$/), () => run(npmTool('tsc'), ['--noEmit'])],
+    [
+      'tsc',
+      matching(/^(src|bench|scripts|examples)\/.*\.(mjs|ts)$/),
+      () => (installDependencies('bench'), run(npmTool('tsc'), ['--noEmit'])),
+    ],
     ['clang-tidy', matching(/\.c$/), tidy],
   ];
   for (const [name, chosen, check] of steps) {

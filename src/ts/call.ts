@@ -86,10 +86,15 @@ class Call {
     if (this.longRecord) this.backend.runtime.exports.heap_release(this.longRecord);
   }
 
+  private handles(): StringHandles {
+    if (!this.strings) this.strings = new StringHandles(this.backend.runtime);
+    return this.strings;
+  }
+
   private addressOf(storage: Storage, accepts: number): number {
     if (accepts & UNREAD) return storage.address;
     const { runtime } = this.backend;
-    if (storage.strings) return (this.strings ??= new StringHandles(runtime)).lend(storage.strings);
+    if (storage.strings) return this.handles().lend(storage.strings);
     if (storage.exposed && storage.dtype === 'bool') runtime.exports.normalize_bools(storage.address, storage.size);
     return storage.address;
   }
@@ -110,7 +115,7 @@ class Call {
     if (dtype !== 'string') return { dataId: backend.adopt(address, undefined, dtype, size), shape, dtype };
 
     const attrs = this.spec.attrs.map((name) => this.attrs[name]);
-    const strings = (this.strings ??= new StringHandles(backend.runtime)).resolve(address, size, attrs);
+    const strings = this.handles().resolve(address, size, attrs);
     backend.runtime.exports.heap_release(address);
     return { dataId: backend.adopt(0, strings, dtype, size), shape, dtype };
   }

@@ -48,7 +48,11 @@ function damageTensor(tensor, draw) {
   const how = draw.pick('shape', 'shape', 'shape', 'values', 'values', 'dtype', 'absent');
   if (how === 'absent') return undefined;
   if (how === 'dtype') return draw.tensor(tensor.shape, draw.pick(...DTYPES));
-  if (how === 'shape') return draw.tensor(damageShape(tensor.shape, draw), tensor.dtype, { min: 0, max: 2 });
+  if (how === 'shape') {
+    const shape = damageShape(tensor.shape, draw);
+    // A second damage can make a huge shape no longer empty.
+    return sizeOf(shape) > 2 ** 20 ? tensor : draw.tensor(shape, tensor.dtype, { min: 0, max: 2 });
+  }
   if (sizeOf(tensor.shape) === 0 || tensor.dtype === 'string' || tensor.dtype === 'bool') return tensor;
   const values = Array.from(tensor.values).with(draw.int(0, tensor.values.length - 1), draw.pick(...BAD_NUMBERS));
   return { ...tensor, values };

@@ -22,7 +22,7 @@ function launch(worker: Worker, start: WorkerStart): WorkerHandle {
 let blobUrl: string | undefined;
 
 function workerFromBlob(): Worker {
-  blobUrl ??= URL.createObjectURL(new Blob([BROWSER_WORKER], { type: 'text/javascript' }));
+  if (blobUrl === undefined) blobUrl = URL.createObjectURL(new Blob([BROWSER_WORKER], { type: 'text/javascript' }));
   return new Worker(blobUrl);
 }
 

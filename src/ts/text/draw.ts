@@ -29,7 +29,8 @@ export function draw({ image }: { image: Image }, attrs: Attrs): Values[] {
   const alpha = options?.imageOptions?.alpha ?? 1;
   ensure(alpha >= 0 && alpha <= 1, `alpha must be in [0, 1], but is ${alpha}`);
   const contextType = options?.contextOptions?.contextType || '2d';
-  ensure(contextType === '2d', `the context type must be '2d', but is '${contextType}'`);
+  // tfjs-core's specs ask for the context that has the backend's name.
+  ensure(contextType === '2d' || contextType === 'wasm', `the context type must be '2d', but is '${contextType}'`);
   ensure(typeof canvas?.getContext === 'function', 'canvas must be a canvas');
   const settings = (options?.contextOptions?.contextAttributes ?? {}) as CanvasRenderingContext2DSettings;
   const context = canvas.getContext('2d', settings);

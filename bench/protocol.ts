@@ -1,0 +1,76 @@
+// What the driver and an entrant's worker say to each other.
+import type { io } from '@tensorflow/tfjs-core';
+import type { Size } from './workloads';
+
+export const ENTRANTS = {
+  cwasm: 'tfjs-backend-cwasm',
+  wasm: 'tfjs-backend-wasm',
+  cpu: 'tfjs cpu',
+  webgl: 'tfjs WebGL',
+  ort: 'ONNX Runtime Web',
+  litert: 'LiteRT.js',
+};
+export type EntrantId = keyof typeof ENTRANTS;
+
+export const takesNetworksOnly = (id: EntrantId): boolean => id === 'ort' || id === 'litert';
+
+export interface ModelInput {
+  name: string;
+  /** A length that the model leaves open is null. */
+  shape: (number | null)[] | null;
+  dtype: string;
+}
+
+export interface UserModel {
+  name: string;
+  artifacts: io.ModelArtifacts;
+  inputs: ModelInput[];
+}
+
+export type Job = { workload: string; size: Size } | { model: UserModel };
+
+export interface EntrantInfo {
+  threads: number;
+  detail: string;
+}
+
+export interface FirstRun {
+  firstMs: number;
+  outputs: Float32Array[];
+  elements: number;
+  flops?: number;
+  /** Read and written. */
+  bytes?: number;
+}
+
+export interface KernelTime {
+  kernel: string;
+  calls: number;
+  ms: number;
+}
+
+/** The methods of a Stopwatch, which the driver calls through messages. */
+export interface Commands {
+  start(id: EntrantId, threads: number): Promise<EntrantInfo>;
+  /** The inputs that a user's model declares. */
+  inspect(artifacts: io.ModelArtifacts): Promise<ModelInput[]>;
+  /** Replaces the last job, and runs it once. */
+  load(job: Job): Promise<FirstRun>;
+  /** The milliseconds of a run, for each sample taken in about `budgetMs`. */
+  sample(budgetMs: number): Promise<number[]>;
+  profile(): Promise<KernelTime[]>;
+}
+
+export interface Request {
+  command: keyof Commands;
+  args: unknown[];
+}
+export type Reply = { result: unknown } | { error: string };
+
+/** One worker or process, with at most one request in flight. */
+export interface Channel {
+  send(request: Request): Promise<Reply>;
+  close(): void;
+}
+
+export const messageOf = (error: unknown): string => (error as Error | undefined)?.message ?? String(error);

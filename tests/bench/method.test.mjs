@@ -1,0 +1,70 @@
+// The benchmark's list and method, with entrants that answer from a script.
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import esbuild from 'esbuild';
+import { ROOT } from '../../scripts/lib/shell.mjs';
+
+const contents = "export * from './bench/session'; export * from './bench/workloads';";
+const { outputFiles } = esbuild.buildSync({
+  stdin: { contents, resolveDir: ROOT },
+  bundle: true,
+  format: 'esm',
+  write: false,
+});
+const { Session, WORKLOADS } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+
+/** Each entrant gives its value in `outputs`, or fails if it has none. Ours takes 1 ms, and the others 4. */
+function measure(outputs, entrants) {
+  const open = () => {
+    let id;
+    const send = async ({ command, args }) => {
+      if (command === 'start') [id] = args;
+      if (command === 'load' && !(id in outputs)) return { error: 'no kernel' };
+      const first = { firstMs: 9, elements: 1, outputs: [Float32Array.of(outputs[id])] };
+      return { result: { start: { threads: 1 }, load: first, sample: [id === 'cwasm' ? 1 : 4] }[command] };
+    };
+    return { send, close() {} };
+  };
+  return new Session(open, 1).measure({ workload: 'network/any', size: 'S' }, entrants);
+}
+
+describe('the benchmark', () => {
+  it('gives a time only to an entrant whose outputs are right', async () => {
+    const results = await measure({ cpu: 5, cwasm: 5, wasm: NaN, ort: 5.0001 }, ['cwasm', 'wasm', 'ort', 'litert']);
+    assert.deepEqual(
+      results.map(({ status, bestMs, speedup }) => [status, bestMs, speedup]),
+      [
+        ['ok', 1, undefined],
+        ['wrong', undefined, undefined],
+        ['ok', 4, 4],
+        ['unsupported', undefined, undefined],
+      ],
+    );
+  });
+
+  it('judges us like any other entrant', async () => {
+    const results = await measure({ cpu: 5, cwasm: 6, wasm: 5 }, ['cwasm', 'wasm']);
+    assert.deepEqual(
+      results.map(({ status, speedup }) => [status, speedup]),
+      [
+        ['wrong', undefined],
+        ['ok', undefined],
+      ],
+    );
+  });
+
+  it('lists the workloads alphabetically within each group', () => {
+    for (const group of new Set(WORKLOADS.map((workload) => workload.group))) {
+      const names = WORKLOADS.filter((workload) => workload.group === group).map(({ name }) => name.toLowerCase());
+      assert.deepEqual(names, names.toSorted());
+    }
+  });
+
+  it('explains a wrong option', () => {
+    const { status, stdout, stderr } = spawnSync(process.execPath, ['scripts/bench.mjs', '--only', 'nothing'], {
+      encoding: 'utf8',
+    });
+    assert.deepEqual([status, stdout], [1, '']);
+    assert.match(stderr, /no workload matches 'nothing'/);
+  });
+});

@@ -1,0 +1,141 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { gzipSync } from 'node:zlib';
+import esbuild from 'esbuild';
+import { ROOT } from '../../scripts/lib/shell.mjs';
+import { createApplication, inFreshProcess, runNode } from '../support/application.mjs';
+
+const RIVAL = '@tensorflow/tfjs-backend-wasm';
+const report = 'console.log(JSON.stringify([tf.getBackend(), tf.neg(2).arraySync(), getThreadsCount()]))';
+const program = (entry, threads) => `
+  import * as tf from '@tensorflow/tfjs-core';
+  import { getThreadsCount, setThreadsCount } from '${entry}';
+  setThreadsCount(${threads});
+  tf.ready().then(() => ${report});`;
+
+describe('the packed package', () => {
+  let app;
+  before(() => (app = createApplication()));
+  const dist = (name) => path.join(app, 'node_modules/tfjs-backend-cwasm/dist', name);
+
+  for (const entry of ['', '/inline', '/dist/index.js']) {
+    for (const threads of [1, 2]) {
+      it(`runs from an import of 'tfjs-backend-cwasm${entry}' on ${threads} thread(s)`, () => {
+        const args = ['--input-type=module', '-e', program(`tfjs-backend-cwasm${entry}`, threads)];
+        assert.deepEqual(runNode(args, app), { result: ['wasm', -2, threads], stderr: '' });
+      });
+    }
+  }
+
+  it('has one state for import, require and the UMD builds', () => {
+    const same = async (require) => {
+      const entries = ['', '/dist/tf-backend-wasm.node', '/dist/tf-backend-wasm.min.js'];
+      const loaded = entries.map((entry) => require(`tfjs-backend-cwasm${entry}`));
+      const { setWasmPaths } = await import('tfjs-backend-cwasm');
+      return loaded.map((api) => api.setWasmPaths === setWasmPaths);
+    };
+    assert.deepEqual(inFreshProcess(same, null, { cwd: app }).result, [true, true, true]);
+  });
+
+  it("has tfjs-backend-wasm's exports, flags and files, and runs under its name", () => {
+    const folder = createApplication({}, RIVAL);
+    const describe = async (require, name) => {
+      const tf = require('@tensorflow/tfjs');
+      const api = require(name);
+      api.setWasmPaths(`${require('node:path').dirname(require.resolve(`${name}/package.json`))}/dist/`);
+      await tf.setBackend('wasm');
+      const flags = Object.keys(tf.env().flagRegistry).filter((flag) => flag.startsWith('WASM_'));
+      return [...Object.keys(api), ...flags, `sum ${tf.tensor([1, 2]).sum().arraySync()}`];
+    };
+    const [theirs, ours] = [ROOT, folder].map((cwd) => inFreshProcess(describe, RIVAL, { cwd }).result);
+    assert.deepEqual(
+      theirs.filter((item) => !ours.includes(item)),
+      [],
+    );
+    const files = fs.readdirSync(path.join(ROOT, 'node_modules', RIVAL, 'dist'));
+    const offered = files.filter((name) => /^(tf-backend-wasm.*\.js|.*\.wasm|index\..*)$/.test(name));
+    assert.deepEqual(
+      offered.filter((name) => !fs.existsSync(dist(name))),
+      [],
+    );
+  });
+
+  it('imports its browser build harmlessly where there is no page', () => {
+    for (const entry of ['index.js', 'inline.js']) {
+      const copy = dist(entry.replace('.js', '.mjs'));
+      fs.copyFileSync(dist(entry), copy);
+      assert.equal(runNode(['--input-type=module', '-e', `import '${copy}'; console.log(1)`], app).result, 1);
+    }
+  });
+
+  it('runs from a bundle for Node that has no binaries beside it', () => {
+    for (const entry of ['tfjs-backend-cwasm', 'tfjs-backend-cwasm/inline']) {
+      const outfile = path.join(app, 'out', 'server.cjs');
+      esbuild.buildSync({
+        stdin: { contents: program(entry, 2), resolveDir: app },
+        outfile,
+        bundle: true,
+        minify: true,
+        platform: 'node',
+      });
+      assert.deepEqual(runNode([outfile], app).result, ['wasm', -2, 2]);
+    }
+  });
+
+  it('has types for both entry points', () => {
+    const source = `
+      import { BackendWasm, getBackendInfo, igamma } from 'tfjs-backend-cwasm';
+      import { setThreadsCount } from 'tfjs-backend-cwasm/inline';
+      export const threads: number = getBackendInfo().threads + igamma(1, 2).size;
+      export const offset = (backend: BackendWasm): number => backend.getMemoryOffset({});
+      // @ts-expect-error: a count is a number
+      setThreadsCount('2');`;
+    fs.writeFileSync(path.join(app, 'main.mts'), source);
+    const tsc = path.join(ROOT, 'node_modules/typescript/bin/tsc');
+    const options = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext'];
+    assert.equal(execFileSync(process.execPath, [tsc, ...options, 'main.mts'], { cwd: app, encoding: 'utf8' }), '');
+  });
+
+  it('takes at most 220 KB gzipped, for the minified script and any one binary', () => {
+    const gzipped = (name) => gzipSync(fs.readFileSync(dist(name))).length;
+    for (const binary of fs.readdirSync(dist('.')).filter((name) => name.endsWith('.wasm'))) {
+      assert.ok(gzipped('tf-backend-wasm.min.js') + gzipped(binary) <= 220_000, binary);
+    }
+  });
+
+  describe('beside tfjs-backend-wasm', () => {
+    const scenario = async (require, steps) => {
+      const tf = require('@tensorflow/tfjs-core');
+      let [cwasm, early] = [];
+      const actions = {
+        ours: () => (cwasm = require('tfjs-backend-cwasm')),
+        rival: () => require('@tensorflow/tfjs-backend-wasm'),
+        start: async () => (await tf.setBackend('wasm'), (early = tf.tensor([5]))),
+        use: () => tf.square(early),
+        custom: () => tf.registerKernel({ kernelName: 'Abs', backendName: 'wasm', kernelFunc: () => tf.scalar(42) }),
+      };
+      for (const step of steps) await actions[step]();
+      await tf.setBackend('wasm');
+      // The other package goes through float32 here.
+      const exact = tf.neg(tf.tensor([2 ** 24 + 1], [1], 'int32')).arraySync()[0];
+      const moved = early ? tf.square(early).arraySync()[0] : 25;
+      return [tf.backend() instanceof cwasm.BackendWasm, exact, moved, tf.abs(-1).arraySync()];
+    };
+    for (const steps of [
+      'ours rival',
+      'rival ours',
+      'ours start rival use',
+      'rival start ours use',
+      'ours custom rival',
+      'rival ours custom',
+      'ours rival custom',
+    ]) {
+      it(`ends up as the backend after: ${steps}`, () => {
+        const { result } = inFreshProcess(scenario, steps.split(' '), { cwd: app });
+        assert.deepEqual(result, [true, -(2 ** 24) - 1, 25, steps.includes('custom') ? 42 : 1]);
+      });
+    }
+  });
+});

@@ -1,0 +1,100 @@
+import assert from 'node:assert/strict';
+import { inFreshProcess } from '../support/application.mjs';
+
+describe('threads', () => {
+  it('give the same bits for every count, which is obeyed exactly', () => {
+    const run = async (require, threads) => {
+      const tf = require('@tensorflow/tfjs-core');
+      const cwasm = require('./dist/tf-backend-wasm.node.js');
+      cwasm.setThreadsCount(threads);
+      await tf.setBackend('wasm');
+      await new Promise((resolve) => setTimeout(resolve, 300)); // lets the workers start
+      const random = (...shape) => tf.randomUniform(shape, -1, 1, 'float32', shape.length + shape[0]);
+      const x = random(2, 61, 67, 40);
+      const outputs = [
+        ...[1, 3, 5].flatMap((size) => [1, 2].map((s) => tf.conv2d(x, random(size, size, 40, 36), s, 'same'))),
+        tf.depthwiseConv2d(x, random(3, 3, 40, 1), 1, 'same'),
+        tf.matMul(random(130, 700), random(700, 300)),
+        tf.matMul(random(1, 700), random(700, 3000)),
+        tf.avgPool(x, 3, 2, 'same'),
+        ...[undefined, 3, [0, 1]].map((axis) => tf.sum(x, axis)),
+        tf.cumsum(tf.reshape(x, [-1])),
+        tf.softmax(x),
+        tf.tanh(x),
+        tf.transpose(x),
+      ];
+      const hash = (t) => require('node:crypto').createHash('sha1').update(t.dataSync()).digest('hex');
+      return { threads: cwasm.getThreadsCount(), hashes: outputs.map(hash) };
+    };
+    const { hashes } = inFreshProcess(run, 1).result;
+    for (const threads of [2, 3, 7]) assert.deepEqual(inFreshProcess(run, threads).result, { threads, hashes });
+  });
+
+  it('all end with the backend, over 50 starts', () => {
+    const { result } = inFreshProcess(async (require) => {
+      const tf = require('@tensorflow/tfjs-core');
+      require('./dist/tf-backend-wasm.node.js').setThreadsCount(3);
+      const exits = [];
+      process.on('worker', (worker) => exits.push(new Promise((resolve) => worker.once('exit', resolve))));
+      const factory = tf.findBackendFactory('wasm');
+      const keepAlive = setInterval(() => {}, 1000);
+      for (let i = 0; i < 50; i++) {
+        await tf.setBackend('wasm');
+        await new Promise((resolve) => setTimeout(resolve, i % 5 ? 0 : 150));
+        tf.tidy(() => void tf.exp(tf.ones([500, 500])));
+        tf.removeBackend('wasm');
+        tf.registerBackend('wasm', factory);
+      }
+      await Promise.all(exits);
+      clearInterval(keepAlive);
+      return exits.length;
+    });
+    assert.equal(result, 100);
+  });
+
+  it('turn a trap into an error, and work on', () => {
+    const { result } = inFreshProcess(async (require) => {
+      const tf = require('@tensorflow/tfjs-core');
+      require('./dist/tf-backend-wasm.node.js').setThreadsCount(2);
+      await tf.setBackend('wasm');
+      await new Promise((resolve) => setTimeout(resolve, 300));
+      const size = 2 ** 22;
+      const kept = tf.ones([size]);
+      tf.tidy(() => void tf.exp(kept));
+      const { heapBytes, heapBytesInUse } = tf.memory();
+      // A forged tensor whose second half, the worker's share, lies past the end of the memory.
+      const x = {
+        dataId: tf.backend().adopt(heapBytes - 2 * size - 64, undefined, 'float32', size),
+        shape: [size],
+        dtype: 'float32',
+      };
+      const messages = [];
+      for (let i = 0; i < 20; i++) {
+        try {
+          tf.engine().runKernel('Exp', { x });
+        } catch (error) {
+          messages.push(`${error.name}: ${error.message}`);
+        }
+      }
+      return { messages, leaked: tf.memory().heapBytesInUse - heapBytesInUse, sum: tf.sum(kept).arraySync() };
+    });
+    assert.equal(result.messages.length, 20);
+    for (const message of result.messages) assert.match(message, /^Error: Exp: internal error/);
+    assert.deepEqual([result.leaked, result.sum], [0, 2 ** 22]);
+  });
+
+  it('fall back to one when a worker cannot start', () => {
+    const { result } = inFreshProcess(async (require) => {
+      require('node:worker_threads').Worker = function () {
+        throw new Error('not here');
+      };
+      const tf = require('@tensorflow/tfjs-core');
+      const cwasm = require('./dist/tf-backend-wasm.node.js');
+      cwasm.setThreadsCount(4);
+      await tf.setBackend('wasm');
+      return { ...cwasm.getBackendInfo(), sum: tf.sum(tf.ones([1000, 1000])).arraySync() };
+    });
+    assert.deepEqual([result.threads, result.sum], [1, 1e6]);
+    assert.match(result.reasons.join(), /worker could not start: not here/);
+  });
+});
