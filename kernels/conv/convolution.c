@@ -14,6 +14,7 @@ typedef struct {
   const float* x;
   const float* zeros;
   int32_t rows;
+  Span interior;       // of the width
   int32_t width_taps;  // 1 when a whole row of the filter is one run
 } Patches;
 
@@ -22,7 +23,7 @@ static v128_t is_inside(v128_t origins, int32_t offset, const WindowAxis* axis) 
 }
 
 // Each lane follows one output pixel. Addresses may wrap around until they are known to be inside.
-static void locate_patches(const void* context, int32_t row, const float** runs) {
+static int32_t locate_patches(const void* context, int32_t row, const float** runs, uint32_t* steps) {
   _Static_assert(TILE_ROWS % 4 == 0, "a vector holds four pointers");
   const Patches* patches = context;
   const Window* w = &patches->window;
@@ -34,6 +35,9 @@ static void locate_patches(const void* context, int32_t row, const float** runs)
   int32_t z = row / w->width.out / w->height.out;
   int32_t image = w->depth.out == 1 ? z : z / w->depth.out;
   z -= image * w->depth.out;
+  // Along the interior of a line, the next tile's patches are these, moved.
+  const int32_t tiles = x < patches->interior.begin ? 1 : max_i32(1, (patches->interior.end - x) / TILE_ROWS);
+  const v128_t step = wasm_u32x4_splat(pixel_bytes * w->width.stride * TILE_ROWS);
 
   for (int32_t lane0 = 0; lane0 < TILE_ROWS; lane0 += 4) {
     __i32x4 fronts = {0};
@@ -55,7 +59,7 @@ static void locate_patches(const void* context, int32_t row, const float** runs)
       image++;
     }
     const v128_t zeros = wasm_u32x4_splat((uintptr_t)patches->zeros);
-    const float** next = runs + lane0;
+    int32_t next = lane0;
     for (int32_t k = 0; k < w->depth.taps; k++) {
       const int32_t dz = k * w->depth.dilation;
       const v128_t in_depth = is_inside((v128_t)fronts, dz, &w->depth);
@@ -66,11 +70,13 @@ static void locate_patches(const void* context, int32_t row, const float** runs)
           const int32_t dx = j * w->width.dilation;
           const v128_t inside = wasm_v128_and(in_height, is_inside((v128_t)lefts, dx, &w->width));
           const uint32_t offset = dz * plane_bytes + dy * line_bytes + dx * pixel_bytes;
-          wasm_v128_store(next, blend(inside, (v128_t)(origins + offset), zeros));
+          wasm_v128_store(runs + next, blend(inside, (v128_t)(origins + offset), zeros));
+          wasm_v128_store(steps + next, wasm_v128_and(inside, step));
         }
       }
     }
   }
+  return tiles;
 }
 
 // Replaces the input by a copy that holds the padding of its width.
@@ -117,7 +123,10 @@ static Status convolve_patches(Op* op, const Convolution* conv) {
   SCRATCH(op, zeros, filter.run);
   fill_elements(zeros, &(float){0}, 4, filter.run);
   patches.zeros = zeros;
-  TRY(pack_matrices(op, &(Matrices){.data = conv->filter, .count = 1, .is_tensor = true}, &filter));
+  patches.interior = window_interior(&patches.window.width);
+  const int32_t reversed_taps = conv->filter_is_reversed ? window_taps(w) : 0;
+  TRY(pack_matrices(
+      op, &(Matrices){.data = conv->filter, .count = 1, .is_tensor = true, .reversed_taps = reversed_taps}, &filter));
   return gemm_indirect(op, patches.rows, locate_patches, &patches, &filter, conv->epilogue, conv->out);
 }
 
@@ -129,12 +138,16 @@ static bool covers_input(const WindowAxis* axis) {
   return axis->out == 1 && axis->pad == 0 && axis->taps == axis->in && (axis->dilation == 1 || axis->in == 1);
 }
 
+// Whether the input, as it lies, is the matrix of its patches.
+static bool patches_are_rows(const Window* w) {
+  return (maps_pixel_to_pixel(&w->depth) && maps_pixel_to_pixel(&w->height) && maps_pixel_to_pixel(&w->width)) ||
+         (covers_input(&w->depth) && covers_input(&w->height) && covers_input(&w->width));
+}
+
 Status convolve(Op* op, const Convolution* conv) {
   const Window* w = &conv->window;
   const bool is_empty = !w->channels || !w->depth.in || !w->height.in || !w->width.in;
-  if (is_empty ||
-      (maps_pixel_to_pixel(&w->depth) && maps_pixel_to_pixel(&w->height) && maps_pixel_to_pixel(&w->width)) ||
-      (covers_input(&w->depth) && covers_input(&w->height) && covers_input(&w->width))) {
+  if (is_empty || (patches_are_rows(w) && !conv->filter_is_reversed)) {
     return gemm(op, &(Gemm){
                         .batches = 1,
                         .rows = w->batch * window_out_pixels(w),

@@ -10,6 +10,7 @@ typedef struct {
   // [taps, in channels, out channels], or [taps, out channels] for a depthwise one. It is the start of an input's
   // data or of scratch, so that the weight cache may be asked.
   const float* filter;
+  bool filter_is_reversed;  // its last tap comes first, and a dense one is [taps, out channels, in channels]
   int32_t out_channels;
   const Epilogue* epilogue;
   float* out;  // not empty

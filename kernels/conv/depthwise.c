@@ -8,8 +8,8 @@
 #include "simd.h"
 #include "weight_cache.h"
 
-// With a row of five taps, four sums and their inputs are what the registers hold.
-#define PIXELS 4
+// Eight independent sums hide the latency of a multiply-add, and leave registers for a row of five taps.
+#define PIXELS 8
 
 typedef struct Job Job;
 
@@ -129,18 +129,21 @@ static void convolve_rows(const void* context, int32_t begin, int32_t end, int t
   }
 }
 
-static Status pack_weights(Op* op, const float* filter, Job* job) {
+static Status pack_weights(Op* op, const Convolution* conv, Job* job) {
   static const char FORMAT = 0;
   const int32_t taps = window_taps(&job->window);
   const double floats = 4.0 * taps * divide_up(job->channels, 4);
-  const CachedWeights cached = weight_cache_get(filter, (WeightLayout){&FORMAT, {taps, job->channels}}, 4 * floats);
+  const WeightLayout layout = {&FORMAT, {taps, job->channels, conv->filter_is_reversed}};
+  const CachedWeights cached = weight_cache_get(conv->filter, layout, 4 * floats);
   float* packed = cached.data;
   if (!packed) SCRATCH(op, packed, floats);
   job->weights = packed;
   if (cached.is_packed) return OK;
   for (int32_t c = 0; c < job->channels; c += 4) {
-    for (int32_t t = 0; t < taps; t++, packed += 4)
-      wasm_v128_store(packed, wasm_v128_load(filter + t * job->channels + c));
+    for (int32_t t = 0; t < taps; t++, packed += 4) {
+      const int32_t tap = conv->filter_is_reversed ? taps - 1 - t : t;
+      wasm_v128_store(packed, wasm_v128_load(conv->filter + tap * job->channels + c));
+    }
   }
   return OK;
 }
@@ -194,7 +197,7 @@ Status convolve_depthwise(Op* op, const Convolution* conv) {
   job.bias = conv->epilogue->bias ? conv->epilogue->bias : zeros;
   TRY(repeat_channels(op, &job));
   TRY(plan_tables(op, &job));
-  TRY(pack_weights(op, conv->filter, &job));
+  TRY(pack_weights(op, conv, &job));
   const float cycles = 0.2F * (float)w->width.out * (float)(job.channels + 4) * (float)window_taps(w);
   parallel_for(w->batch * w->height.out, cycles, convolve_rows, &job);
   return OK;

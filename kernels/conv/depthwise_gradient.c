@@ -73,16 +73,11 @@ static void spread_lines(const void* context, int32_t begin, int32_t end, UNUSED
 }
 
 static Status convolve_reversed(Op* op, const Gradient* gradient, const Window* reversed) {
-  const int32_t taps = window_taps(reversed);
-  float* filter = NULL;
-  SCRATCH(op, filter, taps * gradient->out_channels);
-  View backward = view_dense(gradient->operand, 4, 2, (int32_t[]){taps, gradient->out_channels});
-  view_slice(&backward, 0, taps - 1, taps, -1);
-  copy_view_out(filter, &backward);
   return convolve_depthwise(op, &(Convolution){
                                     .window = *reversed,
                                     .x = gradient->dy,
-                                    .filter = filter,
+                                    .filter = gradient->operand,
+                                    .filter_is_reversed = true,
                                     .out_channels = gradient->out_channels,
                                     .epilogue = &NO_EPILOGUE,
                                     .out = gradient->result,

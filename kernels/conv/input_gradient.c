@@ -52,12 +52,13 @@ static Span dy_lines_of(const Chunk* chunk) {
   return (Span){chunk->pixels.begin / width, divide_up(chunk->pixels.end, width)};
 }
 
-static void locate_pixels(const void* context, int32_t row, const float** runs) {
+static int32_t locate_pixels(const void* context, int32_t row, const float** runs, UNUSED uint32_t* steps) {
   const Chunk* chunk = context;
   const int32_t last = chunk->pixels.end - chunk->pixels.begin - 1;
   UNROLL for (int r = 0; r < TILE_ROWS; r++) {
     runs[r] = chunk->gradient->dy + (chunk->pixels.begin + min_i32(row + r, last)) * chunk->gradient->out_channels;
   }
+  return 1;
 }
 
 static inline void add_run(float* to, const float* from, int32_t count) {
@@ -173,19 +174,12 @@ bool reverse_window(const Gradient* gradient, Window* reversed) {
 }
 
 static Status convolve_reversed(Op* op, const Gradient* gradient, const Window* reversed) {
-  const int32_t taps = window_taps(reversed);
-  const int32_t channels = gradient->window.channels;
-  float* filter = NULL;
-  SCRATCH(op, filter, taps * channels * gradient->out_channels);
-  View forward = view_dense(gradient->operand, 4, 3, (int32_t[]){taps, channels, gradient->out_channels});
-  view_slice(&forward, 0, taps - 1, taps, -1);
-  const View backward = view_permuted(&forward, (int32_t[]){0, 2, 1});
-  copy_view_out(filter, &backward);
   return convolve(op, &(Convolution){
                           .window = *reversed,
                           .x = gradient->dy,
-                          .filter = filter,
-                          .out_channels = channels,
+                          .filter = gradient->operand,
+                          .filter_is_reversed = true,
+                          .out_channels = gradient->window.channels,
                           .epilogue = &NO_EPILOGUE,
                           .out = gradient->result,
                       });

@@ -5,19 +5,15 @@
 #include "copy_plane.h"
 #include "gemm_tile.h"
 #include "parallel.h"
-#include "weight_cache.h"
-#include "winograd_axis.h"
+#include "winograd_cost.h"
+#include "winograd_filter.h"
 
-// Beyond 6 x 6 points, the rounding error grows tenfold.
-#define MAX_TILE_POINTS 36
 // A group's inputs and products should fit L2 together.
 #define GROUP_BYTES (256 * 1024)
 // Each group reads the whole filter, so it has at least this many tiles. Twice that when the filter outgrows L2.
 #define MIN_GROUP_TILES 16
 // The half-transformed tiles of a strip stay in L1.
 #define STRIP_BYTES (16 * 1024)
-// The input channels of the filter that are transformed at once.
-#define FILTER_BLOCK 16
 
 typedef struct {
   const Convolution* conv;
@@ -180,97 +176,6 @@ static void run_groups(const void* context, int32_t begin, int32_t end, int thre
   }
 }
 
-// An item is one panel. Its taps are packed first, so that both transforms run along contiguous memory.
-static void transform_filter(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
-  enum { RUN = FILTER_BLOCK * PANEL_COLUMNS };
-  const Job* job = context;
-  const int32_t channels = job->filter.run;
-  const int32_t columns = job->conv->out_channels;
-  const int32_t matrix_floats = (int32_t)packed_floats(&job->filter);
-  const int32_t panel_floats = (int32_t)packed_panel_floats(&job->filter);
-  const int32_t width = job->across.taps;
-  _Alignas(16) float taps[MAX_TILE_POINTS * RUN];
-  _Alignas(16) float halfway[MAX_TILE_POINTS * RUN];
-  for (int32_t panel = begin; panel < end; panel++) {
-    const int32_t column = panel * PANEL_COLUMNS;
-    float* packed = job->filter.data + panel * panel_floats;
-    for (int32_t point = 0; point < job->points; point++)
-      fill_elements(packed + point * matrix_floats, &(float){0}, 4, 8);
-    for (int32_t c = 0; c < channels; c += FILTER_BLOCK) {
-      const int32_t count = min_i32(FILTER_BLOCK, channels - c);
-      const int32_t run = count * PANEL_COLUMNS;
-      for (int32_t tap = 0; tap < job->down.taps * width; tap++) {
-        pack_rows(taps + tap * run, job->conv->filter + (tap * channels + c) * columns + column, count, columns,
-                  columns - column);
-      }
-      winograd_transform_filter(&job->down, taps, width * run, halfway, width * run, width * run);
-      for (int32_t i = 0; i < job->down.points; i++) {
-        float* to = packed + i * job->across.points * matrix_floats + (c + 1) * PANEL_COLUMNS;
-        winograd_transform_filter(&job->across, halfway + i * width * run, run, to, matrix_floats, run);
-      }
-    }
-  }
-}
-
-static Status get_filter(Op* op, Job* job) {
-  static const char FORMAT = 0;
-  const Convolution* conv = job->conv;
-  job->filter = (Packed){.taps = 1, .run = conv->window.channels, .columns = conv->out_channels};
-  const double floats = job->points * packed_floats(&job->filter);
-  const WeightLayout layout = {
-      &FORMAT,
-      {job->down.taps, job->down.points, job->across.taps, job->across.points, job->filter.run, job->filter.columns}};
-  const CachedWeights cached = weight_cache_get(conv->filter, layout, floats * sizeof(float));
-  job->filter.data = cached.data;
-  if (cached.is_packed) return OK;
-  if (!cached.data) SCRATCH(op, job->filter.data, floats);
-  const int32_t panels = divide_up(conv->out_channels, PANEL_COLUMNS);
-  parallel_for(panels, 2 * (float)floats / (float)panels, transform_filter, job);
-  return OK;
-}
-
-// Estimated cycles, for a core that does two multiply-adds of four lanes in each.
-static double product_cycles(double rows, double depth, int32_t columns) {
-  return __builtin_ceil(rows / TILE_ROWS) * divide_up(columns, PANEL_COLUMNS) * (4 * depth + 10);
-}
-
-static double transform_cycles(int32_t points, int32_t channels) { return points * (5 + 2.4 * divide_up(channels, 4)); }
-
-// A model's weights come from main memory, at about 5 bytes a cycle, and little of that overlaps with arithmetic.
-static double weight_cycles(double taps, const Convolution* conv) {
-  return 0.5 * taps * conv->window.channels * conv->out_channels;
-}
-
-// Chooses the points of each axis. The choice rests on shapes alone, so that a result is the same on every call.
-static bool choose_tile(const Convolution* conv, int32_t* points_down, int32_t* points_across) {
-  const Window* w = &conv->window;
-  const double pixels = (double)w->batch * window_out_pixels(w);
-  const double taps = window_taps(w);
-  const double narrowing = conv->out_channels <= 2 ? 0.3 : conv->out_channels <= 4 ? 0.55 : 1;
-  // Winograd must win clearly, to be worth its rounding error and its memory.
-  double best =
-      0.85 * (narrowing * product_cycles(pixels, taps * w->channels, conv->out_channels) + weight_cycles(taps, conv)) -
-      5000;
-  *points_down = 0;
-  for (int32_t down = 1; down <= MAX_POINTS; down++) {
-    const int32_t rows = winograd_outputs(w->height.taps, down);
-    for (int32_t across = 1; rows && across <= MAX_POINTS && down * across <= MAX_TILE_POINTS; across++) {
-      const int32_t columns = winograd_outputs(w->width.taps, across);
-      if (!columns) continue;
-      const int32_t points = down * across;
-      const double tiles = (double)w->batch * divide_up(w->height.out, rows) * divide_up(w->width.out, columns);
-      const double cycles =
-          points * product_cycles(tiles, w->channels, conv->out_channels) + weight_cycles(points, conv) +
-          tiles * (transform_cycles(points, w->channels) + transform_cycles(points, conv->out_channels));
-      if (cycles >= best) continue;
-      best = cycles;
-      *points_down = down;
-      *points_across = across;
-    }
-  }
-  return *points_down > 0;
-}
-
 static Status plan_buffers(Op* op, Job* job, bool* threads_share_groups) {
   const Convolution* conv = job->conv;
   const double tile_bytes = 4.0 * job->points * ((double)job->in_width + job->out_width);
@@ -308,7 +213,7 @@ Status convolve_winograd(Op* op, const Convolution* conv, bool* done) {
   int32_t points_down = 0;
   int32_t points_across = 0;
   if (w->spatial_rank != 2 || !is_contiguous(&w->height) || !is_contiguous(&w->width) ||
-      !choose_tile(conv, &points_down, &points_across)) {
+      !winograd_choose_tile(conv, &points_down, &points_across)) {
     return OK;
   }
   bool spoiled = false;
@@ -325,7 +230,7 @@ Status convolve_winograd(Op* op, const Convolution* conv, bool* done) {
   job.tiles_across = divide_up(w->width.out, job.across.outputs);
   job.tiles = w->batch * job.tiles_down * job.tiles_across;
   bool threads_share_groups = false;
-  TRY(get_filter(op, &job));
+  TRY(winograd_filter(op, conv, &job.down, &job.across, &job.filter));
   TRY(plan_buffers(op, &job, &threads_share_groups));
 
   const int32_t groups = divide_up(job.tiles, job.group_tiles);

@@ -7,6 +7,8 @@
 #define MAX_PAIRS 3
 #define MAX_POINTS (2 * MAX_PAIRS + 2)
 #define MAX_TAPS 7
+// Of both axes together. Beyond 6 x 6, the rounding error grows several times.
+#define MAX_TILE_POINTS 36
 
 typedef struct WinogradAxis WinogradAxis;
 

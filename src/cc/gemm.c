@@ -27,8 +27,24 @@ typedef struct {
   int32_t block_panels;
 } Job;
 
-// Threads are a cache line apart.
-static int32_t runs_per_thread(const Packed* b) { return TILE_ROWS * (b->taps + 4); }
+// The pointers, their steps, and a cache line between threads.
+static int32_t runs_per_thread(const Packed* b) { return TILE_ROWS * (2 * b->taps + 4); }
+
+static void multiply_located(const Job* job, const ColumnBlock* block, int32_t row, int32_t rows, float* out,
+                             const float** runs) {
+  const int32_t pointers = TILE_ROWS * job->b->taps;
+  uint32_t* steps = (uint32_t*)(runs + pointers);
+  for (int32_t i = 0, located = 0; i < rows; i += TILE_ROWS, located--) {
+    if (located == 0) {
+      located = job->locate(job->context, row + i, runs, steps);
+    } else {
+      for (int32_t p = 0; p < pointers; p += 4) {
+        wasm_v128_store(runs + p, wasm_i32x4_add(wasm_v128_load(runs + p), wasm_v128_load(steps + p)));
+      }
+    }
+    multiply_tile(block, runs, min_i32(TILE_ROWS, rows - i), out + i * block->out_stride);
+  }
+}
 
 static void multiply_items(const void* context, int32_t begin, int32_t end, int thread) {
   const Job* job = context;
@@ -53,11 +69,7 @@ static void multiply_items(const void* context, int32_t begin, int32_t end, int 
     };
     float* out = product->out + (batch * product->rows + row) * b->columns + block.column;
     if (job->locate) {
-      const float** runs = job->runs + thread * runs_per_thread(b);
-      for (int32_t i = 0; i < rows; i += TILE_ROWS) {
-        job->locate(job->context, row + i, runs);
-        multiply_tile(&block, runs, min_i32(TILE_ROWS, rows - i), out + i * b->columns);
-      }
+      multiply_located(job, &block, row, rows, out, job->runs + thread * runs_per_thread(b));
     } else {
       const int32_t first_row = matrix_of_batch(&product->a, product->a_of_batch, batch) * product->rows + row;
       multiply_rows(&block, product->a.data + first_row * job->a_stride, job->a_stride, rows, out);
@@ -81,7 +93,7 @@ Status gemm_indirect(Op* op, int32_t rows, LocateRuns* locate, const void* conte
                      const Epilogue* epilogue, float* out) {
   const Gemm product = {.batches = 1, .rows = rows, .epilogue = epilogue, .out = out};
   Job job = {.product = &product, .b = b, .locate = locate, .context = context};
-  SCRATCH(op, job.runs, (double)parallel_threads() * TILE_ROWS * (b->taps + 4.0));
+  SCRATCH(op, job.runs, (double)parallel_threads() * TILE_ROWS * (2.0 * b->taps + 4));
   run_job(&job);
   return OK;
 }

@@ -24,7 +24,10 @@ Status gemm(Op* op, const Gemm* product);
 
 // Stores TILE_ROWS pointers for each tap: where the runs of `row` and the following rows are. Those of rows past
 // the last must be readable too.
-typedef void LocateRuns(const void* context, int32_t row, const float** runs);
+//
+// Returns for how many tiles this one stands. If for more than one, it also stores in `steps` the bytes by which
+// each pointer moves from tile to tile.
+typedef int32_t LocateRuns(const void* context, int32_t row, const float** runs, uint32_t* steps);
 
 // One product whose left-hand side is never built: that of a convolution.
 Status gemm_indirect(Op* op, int32_t rows, LocateRuns* locate, const void* context, const Packed* b,

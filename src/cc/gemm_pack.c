@@ -1,6 +1,6 @@
 #include "gemm_pack.h"
 
-#include "copy_plane.h"
+#include "copy.h"
 #include "parallel.h"
 #include "simd.h"
 #include "weight_cache.h"
@@ -73,6 +73,17 @@ static void pack_panels(const void* context, int32_t begin, int32_t end, UNUSED 
   }
 }
 
+Status unreverse_matrix(Op* op, const float** data, int32_t taps, int32_t rows, int32_t columns) {
+  View stored = view_dense(*data, 4, 3, (int32_t[]){taps, columns, rows / taps});
+  view_slice(&stored, 0, taps - 1, taps, -1);
+  const View plain = view_permuted(&stored, (int32_t[]){0, 2, 1});
+  float* copy = NULL;
+  SCRATCH(op, copy, (double)rows * columns);
+  copy_view_out(copy, &plain);
+  *data = copy;
+  return OK;
+}
+
 Status pack_matrices(Op* op, const Matrices* source, Packed* packed) {
   // A narrow tile ends in sums across lanes, which a short depth does not repay.
   const int32_t depth = packed->taps * packed->run;
@@ -84,17 +95,19 @@ Status pack_matrices(Op* op, const Matrices* source, Packed* packed) {
     static const char FORMAT = 0;
     const WeightLayout layout = {&FORMAT,
                                  {source->count, source->transposed, source->stride, packed->taps, packed->run,
-                                  packed->columns, packed->narrow}};
+                                  packed->columns, packed->narrow, source->reversed_taps}};
     cached = weight_cache_get(source->data, layout, floats * sizeof(float));
   }
   packed->data = cached.data;
   if (cached.is_packed) return OK;
   if (!packed->data) SCRATCH(op, packed->data, floats);
 
+  const float* data = source->data;
+  if (source->reversed_taps) TRY(unreverse_matrix(op, &data, source->reversed_taps, depth, packed->columns));
   const int32_t stride = source->stride ? source->stride : source->transposed ? depth : packed->columns;
   const Packing job = {
       .packed = *packed,
-      .source = source->data,
+      .source = data,
       .row_stride = source->transposed ? 1 : stride,
       .column_stride = source->transposed ? stride : 1,
       .panels = divide_up(packed->columns, packed_panel_columns(packed)),

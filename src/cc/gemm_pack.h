@@ -42,7 +42,13 @@ typedef struct {
   bool transposed;
   bool is_tensor;  // `data` is that of an input or of scratch, from its start, so the weight cache may be asked
   int32_t stride;  // between a matrix's stored rows, and for one matrix only; 0 means that they are adjacent
+  // For a filter that is read backwards: the matrix is this many blocks of rows, which are stored in the opposite
+  // order, and each transposed. Only pack_matrices takes this.
+  int32_t reversed_taps;
 } Matrices;
+
+// Points *data at a copy of a matrix with `reversed_taps`, in plain row-major order.
+Status unreverse_matrix(Op* op, const float** data, int32_t taps, int32_t rows, int32_t columns);
 
 // Chooses the layout for packed's taps, run and columns, and points its data at the matrices in it, one after another.
 Status pack_matrices(Op* op, const Matrices* source, Packed* packed);

@@ -37,44 +37,73 @@ ALWAYS_INLINE void store_tile(float* out, int32_t out_stride, v128_t sums[TILE_R
   }
 }
 
-// The loop over a run is not unrolled: V8 would hoist its loads and spill the sums.
+ALWAYS_INLINE void start_sums(v128_t sums[TILE_ROWS][2], const float* bias) {
+  UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) sums[i / 2][i % 2] = wasm_v128_load(bias + i % 2 * 4);
+}
+
+ALWAYS_INLINE void clamp_sums(v128_t sums[TILE_ROWS][2], v128_t low, v128_t high) {
+  UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) sums[i / 2][i % 2] = clamp_f32(sums[i / 2][i % 2], low, high);
+}
+
+// Returns the end of the weights that it read. It is not unrolled: V8 would hoist the loads and spill the sums.
+ALWAYS_INLINE const float* add_products(v128_t sums[TILE_ROWS][2], const float* const* runs, const float* w,
+                                        int32_t run) {
+  const float* a[TILE_ROWS];
+  UNROLL for (int r = 0; r < TILE_ROWS; r++) a[r] = runs[r];
+  const float* const w_end = w + 8 * run;
+  __builtin_assume(w != w_end);
+  NO_UNROLL for (; w != w_end; w += 8) {
+    const v128_t w0 = wasm_v128_load(w);
+    const v128_t w1 = wasm_v128_load(w + 4);
+    UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+      const v128_t x = wasm_v128_load32_splat(a[r]++);
+      sums[r][0] = madd(x, w0, sums[r][0]);
+      sums[r][1] = madd(x, w1, sums[r][1]);
+    }
+  }
+  return w;
+}
+
 NOINLINE static void wide_tile(const ColumnBlock* block, const float* const* runs, int32_t rows, float* out) {
   const float* w = block->panels;
-  const float* bias = block->epilogue->bias ? block->epilogue->bias + block->column : NULL;
+  const float* const bias = block->epilogue->bias ? block->epilogue->bias + block->column : NULL;
   const float* const* const runs_end = runs + TILE_ROWS * block->packed->taps;
-  const int32_t run_floats = 8 * block->packed->run;
+  const int32_t run = block->packed->run;
   const v128_t low = splat(block->epilogue->low);
   const v128_t high = splat(block->epilogue->high);
   const int32_t out_stride = block->out_stride;
-  for (int32_t left = block->columns;; left -= 8, out += 8) {
+  const int32_t columns = block->columns;
+  __builtin_assume(runs != runs_end);
+  NO_UNROLL for (int32_t column = 0; column < columns; column += 8) {
     v128_t sums[TILE_ROWS][2];
-    UNROLL for (int r = 0; r < TILE_ROWS; r++) {
-      sums[r][0] = wasm_v128_load(bias ? bias : w);
-      sums[r][1] = wasm_v128_load((bias ? bias : w) + 4);
-    }
-    if (bias) bias += 8;
+    start_sums(sums, bias ? bias + column : w);
     w += 8;
-    const float* const* tap = runs;
-    do {
-      const float* a[TILE_ROWS];
-      UNROLL for (int r = 0; r < TILE_ROWS; r++) a[r] = *tap++;
-      const float* const w_end = w + run_floats;
-      NO_UNROLL do {
-        const v128_t w0 = wasm_v128_load(w);
-        const v128_t w1 = wasm_v128_load(w + 4);
-        w += 8;
-        UNROLL for (int r = 0; r < TILE_ROWS; r++) {
-          const v128_t x = wasm_v128_load32_splat(a[r]++);
-          sums[r][0] = madd(x, w0, sums[r][0]);
-          sums[r][1] = madd(x, w1, sums[r][1]);
-        }
-      }
-      while (w != w_end);
-    } while (tap != runs_end);
+    NO_UNROLL for (const float* const* tap = runs; tap != runs_end; tap += TILE_ROWS) w =
+        add_products(sums, tap, w, run);
+    clamp_sums(sums, low, high);
+    store_tile(out + column, out_stride, sums, rows, columns - column);
+  }
+}
 
-    UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) sums[i / 2][i % 2] = clamp_f32(sums[i / 2][i % 2], low, high);
-    store_tile(out, out_stride, sums, rows, left);
-    if (left <= 8) return;
+// wide_tile for whole tiles of rows that are a stride apart. On a short depth, a call for each tile would show.
+NOINLINE static void wide_rows(const ColumnBlock* block, const float* a, int32_t a_stride, int32_t tiles, float* out) {
+  const int32_t run = block->packed->run;
+  const int32_t out_stride = block->out_stride;
+  const v128_t low = splat(block->epilogue->low);
+  const v128_t high = splat(block->epilogue->high);
+  const float* const bias = block->epilogue->bias ? block->epilogue->bias + block->column : NULL;
+  const int32_t columns = block->columns;
+  NO_UNROLL for (; tiles > 0; tiles--, a += TILE_ROWS * a_stride, out += TILE_ROWS * out_stride) {
+    const float* w = block->panels;
+    NO_UNROLL for (int32_t column = 0; column < columns; column += 8) {
+      v128_t sums[TILE_ROWS][2];
+      const float* rows[TILE_ROWS];
+      UNROLL for (int r = 0; r < TILE_ROWS; r++) rows[r] = a + r * a_stride;
+      start_sums(sums, bias ? bias + column : w);
+      w = add_products(sums, rows, w + 8, run);
+      clamp_sums(sums, low, high);
+      store_tile(out + column, out_stride, sums, TILE_ROWS, columns - column);
+    }
   }
 }
 
@@ -164,7 +193,12 @@ void multiply_tile(const ColumnBlock* block, const float* const* runs, int32_t r
 
 void multiply_rows(const ColumnBlock* block, const float* a, int32_t a_stride, int32_t rows, float* out) {
   const bool bare = is_bare(block);
-  for (int32_t row = 0; row < rows; row += TILE_ROWS) {
+  int32_t row = 0;
+  if (!bare && !block->packed->narrow && !block->packed->integers && epilogue_is_clamp(block->epilogue)) {
+    wide_rows(block, a, a_stride, rows / TILE_ROWS, out);
+    row = rows - rows % TILE_ROWS;
+  }
+  for (; row < rows; row += TILE_ROWS) {
     const int32_t count = min_i32(TILE_ROWS, rows - row);
     float* tile_out = out + row * block->out_stride;
     if (bare) {

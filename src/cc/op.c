@@ -181,6 +181,7 @@ EXPORT(op_abandon) void op_abandon(void) {
   parallel_abandon_job();
   for (int32_t i = 0; i < current.output_count; i++) heap_release(current.outputs[i].data);
   current.output_count = 0;
+  weight_cache_abandon_op();
   op_finish();
 }
 

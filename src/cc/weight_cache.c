@@ -97,6 +97,10 @@ void weight_cache_forget(const void* weights) {
 
 void weight_cache_drop_unused(void) { shrink_to(0); }
 
+void weight_cache_abandon_op(void) {
+  while (ring.older != &ring && ring.older->last_op == current_op) drop(ring.older);
+}
+
 void weight_cache_end_op(void) { current_op++; }
 
 EXPORT(weight_cache_bytes) double weight_cache_bytes(void) { return (double)cached_bytes; }

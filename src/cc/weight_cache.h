@@ -9,12 +9,12 @@
 // All that the packed bytes depend on, besides the tensor's buffer.
 typedef struct {
   const void* format;  // any address that is unique to the packing routine
-  int32_t params[7];
+  int32_t params[8];
 } WeightLayout;
 
 typedef struct {
   void* data;      // NULL when the weights are not cached: the caller then packs them into scratch
-  bool is_packed;  // when false, the caller must fill `data` before anything else can fail
+  bool is_packed;  // when false, the caller must fill `data` before the op ends
 } CachedWeights;
 
 // `weights` is the data of an input tensor. The result stays valid until the op ends.
@@ -25,6 +25,9 @@ void weight_cache_forget(const void* weights);
 
 // Drops all but what the running op uses.
 void weight_cache_drop_unused(void);
+
+// Drops what the running op used, which it may have left half packed.
+void weight_cache_abandon_op(void);
 
 // Tells the cache that the op which ran has ended.
 void weight_cache_end_op(void);
