@@ -24,9 +24,10 @@ UNARY(Log1p, .f32 = log1p_f32, .cycles = 3)
 #define SELU_SCALE 1.0507009873554805
 #define SELU_ALPHA 1.6732632423543772
 
+// x + (scale - 1) x, since the scale as a float32 is too large and would overflow one input early.
 ALWAYS_INLINE v128_t selu_f32(v128_t x) {
   const v128_t below = wasm_f32x4_mul(expm1_negative_f32(x), FLOATS(SELU_SCALE * SELU_ALPHA));
-  return blend(is_negative(x), below, wasm_f32x4_mul(x, FLOATS(SELU_SCALE)));
+  return blend(is_negative(x), below, madd(x, FLOATS(SELU_SCALE - 1), x));
 }
 UNARY(Selu, .f32 = selu_f32, .cycles = 2)
 

@@ -62,6 +62,10 @@ describe('elementwise kernels', () => {
     expectValues(tf.erf([4.5, -Infinity]), 'float32', [1, -1]);
   });
 
+  it('overflow in selu only where the true result does', () => {
+    expectValues(tf.selu([3.23862215e38, 3.23862235e38]), 'float32', [3.4028234e38, Infinity]);
+  });
+
   it('round tan correctly next to a pole', () => {
     const x = Float32Array.of(1.5707631, 4.712356, -1.5707964);
     expectValues(tf.tan(x), 'float32', Array.from(x, Math.tan));
