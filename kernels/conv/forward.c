@@ -16,6 +16,7 @@ typedef struct {
 static Status prepare(Op* op) {
   const Row* row = op->kernel->row;
   Plan* plan = OP_PLAN(op, Plan);
+  plan->conv = (Convolution){0};
   Window* window = &plan->conv.window;
   const int32_t* filter = op_input(op, 1)->shape.dims;
   TRY(op_expect_rank(op, 1, row->spatial_rank + 2));

@@ -155,6 +155,7 @@ static Status check_inputs(Op* op) {
 }
 
 static Status execute(Op* op) {
+  if (op->options & OPTION_POISON) memset(op->plan, POISON[0], sizeof op->plan);
   TRY(check_inputs(op));
   TRY(op->kernel->prepare(op));
   bool has_work = false;
