@@ -14,6 +14,8 @@ import { cachedFolder, findProgram, progress, run, UserError } from './shell.mjs
  */
 
 const { version: VERSION } = pinsOf('emscripten');
+/** What an Emscripten needs beside it, unless it comes from conda. */
+const SYSTEM_TOOLS = ['cmake', 'ninja', 'python3'];
 
 /** @returns {string | undefined} */
 export function findConda() {
@@ -36,17 +38,13 @@ export async function condaEnvironment(name, packages) {
   return path.join(folder, 'bin');
 }
 
-/**
- * @param {string} name
- * @param {string} [remedy]
- * @returns {string}
- */
-function requireProgram(name, remedy = name) {
-  const program = findProgram([name]);
-  if (program) return program;
+/** @param {string[]} names */
+function requirePrograms(names) {
+  const missing = names.filter((name) => !findProgram([name]));
+  if (missing.length === 0) return;
   throw new UserError(
-    `The build needs ${name}. Install micromamba, mamba or conda, through which it gets every tool by itself; ` +
-      `or install ${remedy}, beside git, Python 3, CMake and Ninja.`,
+    `The build cannot find ${missing.join(', ')}. Install ${missing.length > 1 ? 'them' : 'it'}, ` +
+      'or else micromamba, mamba or conda, through which the build gets every tool by itself.',
   );
 }
 
@@ -65,7 +63,8 @@ function isPinnedVersion(emscripten) {
  * @returns {Toolchain}
  */
 function withSystemTools(emscripten) {
-  const [cmake, ninja] = [requireProgram('cmake'), requireProgram('ninja', 'ninja-build')];
+  requirePrograms(SYSTEM_TOOLS);
+  const [cmake, ninja] = SYSTEM_TOOLS.map((name) => /** @type {string} */ (findProgram([name])));
   return { emscripten, cmake, ninja, node: process.env.EMSDK_NODE, env: process.env };
 }
 
@@ -77,7 +76,8 @@ function installedToolchain() {
     emcc && path.dirname(fs.realpathSync(emcc)),
   ];
   const folder = folders.find((candidate) => candidate && isPinnedVersion(candidate));
-  return folder ? withSystemTools(folder) : undefined;
+  const condaFillsGap = findConda() && !SYSTEM_TOOLS.every((name) => findProgram([name]));
+  return folder && !condaFillsGap ? withSystemTools(folder) : undefined;
 }
 
 /** @returns {Promise<Toolchain>} */
@@ -97,7 +97,7 @@ async function condaToolchain() {
 
 /** @returns {Promise<Toolchain>} */
 async function emsdkToolchain() {
-  for (const name of ['git', 'python3', 'cmake', 'ninja']) requireProgram(name);
+  requirePrograms(['git', ...SYSTEM_TOOLS]);
   const folder = await cachedFolder(`emsdk-${VERSION}`, (clone) => {
     progress(`Installing Emscripten ${VERSION} into ${clone}`);
     run('git', ['clone', '--depth', '1', '--branch', VERSION, 'https://github.com/emscripten-core/emsdk.git', clone]);

@@ -18,11 +18,14 @@ function lastChange(folder) {
 export function publishTypes() {
   // tsc takes longer than the rest of a build after an edit to one kernel.
   if (lastChange(path.join(ROOT, 'src', 'ts')) > lastChange(TYPES)) {
-    fs.rmSync(TYPES, { recursive: true, force: true });
+    // Written elsewhere first, since half of the files would pass for up to date.
+    const staging = `${TYPES}-partial`;
+    for (const folder of [TYPES, staging]) fs.rmSync(folder, { recursive: true, force: true });
     const options =
       '--declaration --emitDeclarationOnly --stripInternal --noCheck --strict --target es2022 --moduleResolution bundler';
     const tsc = path.join(ROOT, 'node_modules', 'typescript', 'bin', 'tsc');
-    run(process.execPath, [tsc, 'src/ts/index.ts', '--outDir', TYPES, ...options.split(' ')]);
+    run(process.execPath, [tsc, 'src/ts/index.ts', '--outDir', staging, ...options.split(' ')]);
+    fs.renameSync(staging, TYPES);
   }
   fs.cpSync(TYPES, path.join(DIST, 'types'), { recursive: true });
   fs.writeFileSync(path.join(DIST, 'index.d.ts'), "export * from './types/index';\n");

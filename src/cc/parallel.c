@@ -59,7 +59,8 @@ static struct {
 static _Alignas(64) _Atomic int32_t epoch;
 static _Alignas(64) _Atomic int32_t workers_inside;
 static _Alignas(64) _Atomic int32_t sleepers;
-static atomic_bool stopping;
+// Workers belong to one crew, and leave when pool_stop has moved on to the next.
+static _Atomic int32_t current_crew;
 static atomic_bool trapped;
 
 static void work_on_job(int thread) {
@@ -129,13 +130,13 @@ static int32_t wait_for_change(int32_t seen, int32_t spins) {
 }
 
 // A worker's life. It returns when the pool stops.
-EXPORT(pool_work) void pool_work(int thread) {
+EXPORT(pool_work) void pool_work(int thread, int32_t crew) {
   int32_t seen = atomic_load(&epoch);
-  for (int32_t spins = 0; !atomic_load(&stopping); spins = SPINS_BEFORE_SLEEP) {
+  for (int32_t spins = 0; atomic_load(&current_crew) == crew; spins = SPINS_BEFORE_SLEEP) {
     seen = wait_for_change(seen, spins);
     if (!(seen & 1)) continue;
     atomic_fetch_add(&workers_inside, 1);
-    if (atomic_load(&epoch) == seen) {
+    if (atomic_load(&epoch) == seen && atomic_load(&current_crew) == crew) {
       // An engine may check bounds against a size from before another thread grew the memory. This renews it.
       if (__builtin_wasm_memory_size(0) < job.memory_pages) __builtin_wasm_memory_grow(0, 0);
       work_on_job(thread);
@@ -153,11 +154,13 @@ EXPORT(pool_report_trap) void pool_report_trap(void) {
 // Workers are numbered from 1 to count - 1, and may start later.
 EXPORT(pool_set_threads) void pool_set_threads(int count) { threads = clamp_i32(count, 1, MAX_THREADS); }
 
-EXPORT(pool_stop) void pool_stop(void) {
+// No worker so far will join another job, however long it outlives this call. Returns the crew for new workers.
+EXPORT(pool_stop) int32_t pool_stop(void) {
   threads = 1;
-  atomic_store(&stopping, true);
+  const int32_t crew = atomic_fetch_add(&current_crew, 1) + 1;
   atomic_fetch_add(&epoch, 2);
   wake_workers();
+  return crew;
 }
 
 #endif

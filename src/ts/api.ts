@@ -42,7 +42,8 @@ export function setWasmBinary(binary: WasmBinary, usePlatformFetch = false): voi
 /** @deprecated Use `setWasmPaths` or `setWasmBinary`. */
 export function setWasmPath(path: string, usePlatformFetch = false): void {
   deprecationWarn('setWasmPath is deprecated: use setWasmPaths or setWasmBinary.');
-  setWasmBinary(path, usePlatformFetch);
+  if (path == null) settings.binary = undefined;
+  else setWasmBinary(path, usePlatformFetch);
 }
 
 /** Sets the number of threads, the calling one included, for the backend's next start. Below 1 means the default. */

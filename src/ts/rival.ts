@@ -14,15 +14,23 @@ function kernelRegistry(): KernelRegistry | undefined {
 }
 
 /**
- * Frees the name. An instance that already runs is not disposed, so its tensors can still move to ours.
+ * Frees the name. An instance that runs or is starting is not disposed, so its tensors can still move to ours.
  * Returns a function that gives the kernel for that instance, which stays active until the next setBackend.
  */
 export function displaceRival(): (backend: unknown, kernel: string) => KernelFunc | undefined {
   const { registry, registryFactory } = engine();
-  const rival = registry.wasm;
-  const kernels = rival && new Map(kernelRegistry());
+  const { pendingBackendInit } = engine() as unknown as { pendingBackendInit?: Promise<boolean> };
+  let rival = registry.wasm;
+  const kernels = 'wasm' in registryFactory ? new Map(kernelRegistry()) : undefined;
   delete registry.wasm;
   delete registryFactory.wasm;
+  void pendingBackendInit?.then((started) => {
+    if (!started || !kernels || !registry.wasm) return;
+    rival = registry.wasm;
+    delete registry.wasm;
+    // tfjs has set up our kernels for it, not its own.
+    for (const { backendName, setupFunc } of kernels.values()) if (backendName === 'wasm') setupFunc?.(rival);
+  });
   return (backend, kernel) => (backend === rival ? kernels?.get(`wasm_${kernel}`)?.kernelFunc : undefined);
 }
 

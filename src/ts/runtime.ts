@@ -19,7 +19,7 @@ export interface WasmExports {
   weight_cache_bytes(): number;
   // In the threaded binaries only.
   pool_set_threads(count: number): void;
-  pool_stop(): void;
+  pool_stop(): number;
 }
 
 export interface HeapUsage {
@@ -77,7 +77,8 @@ export class Runtime {
   /** The message of the C code's last failure. */
   errorMessage(): string {
     const start = this.exports.error_message() >>> 0;
-    return new TextDecoder().decode(this.bytes.slice(start, this.bytes.indexOf(0, start)));
+    // Messages are ASCII, and some hosts, such as Jest's jsdom, have no TextDecoder.
+    return String.fromCharCode(...this.bytes.subarray(start, this.bytes.indexOf(0, start)));
   }
 
   /** A trap unwinds wasm's frames, but neither its stack pointer nor the op's memory. */

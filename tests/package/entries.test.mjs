@@ -20,7 +20,7 @@ describe('the packed package', () => {
   before(() => (app = createApplication()));
   const dist = (name) => path.join(app, 'node_modules/tfjs-backend-cwasm/dist', name);
 
-  for (const entry of ['', '/inline', '/dist/index.js']) {
+  for (const entry of ['', '/inline', '/dist/index.js', '/dist/backend_wasm']) {
     for (const threads of [1, 2]) {
       it(`runs from an import of 'tfjs-backend-cwasm${entry}' on ${threads} thread(s)`, () => {
         const args = ['--input-type=module', '-e', program(`tfjs-backend-cwasm${entry}`, threads)];
@@ -60,6 +60,11 @@ describe('the packed package', () => {
       offered.filter((name) => !fs.existsSync(dist(name))),
       [],
     );
+  });
+
+  it("resolves the binaries in tfjs-backend-wasm's other folder, wasm-out", () => {
+    const resolve = async (require) => require.resolve('tfjs-backend-cwasm/wasm-out/tfjs-backend-wasm-simd.wasm');
+    assert.equal(inFreshProcess(resolve, null, { cwd: app }).result, dist('tfjs-backend-wasm-simd.wasm'));
   });
 
   it('imports its browser build harmlessly where there is no page', () => {
@@ -108,11 +113,13 @@ describe('the packed package', () => {
   describe('beside tfjs-backend-wasm', () => {
     const scenario = async (require, steps) => {
       const tf = require('@tensorflow/tfjs-core');
-      let [cwasm, early] = [];
+      let [cwasm, early, pending] = [];
       const actions = {
         ours: () => (cwasm = require('tfjs-backend-cwasm')),
         rival: () => require('@tensorflow/tfjs-backend-wasm'),
         start: async () => (await tf.setBackend('wasm'), (early = tf.tensor([5]))),
+        begin: () => void (pending = tf.setBackend('wasm')),
+        finish: async () => (await pending, (early = tf.tensor([5]))),
         use: () => tf.square(early),
         custom: () => tf.registerKernel({ kernelName: 'Abs', backendName: 'wasm', kernelFunc: () => tf.scalar(42) }),
       };
@@ -128,6 +135,8 @@ describe('the packed package', () => {
       'rival ours',
       'ours start rival use',
       'rival start ours use',
+      'rival begin ours finish use',
+      'ours begin rival finish use',
       'ours custom rival',
       'rival ours custom',
       'ours rival custom',

@@ -83,6 +83,40 @@ describe('loading the binary', () => {
     assert.match(origin, /^app:\//);
   });
 
+  it('names what is wrong with a binary of the wrong type, and loads its own', () => {
+    const { value, warnings } = start(`cwasm.setWasmBinary(Promise.resolve())`);
+    assert.equal(value, -2);
+    assert.match(warnings.join(), /it is not a URL, bytes or a WebAssembly.Module/);
+  });
+
+  it('forgets the path after setWasmPath(null)', () => {
+    const { value, warnings } = start(`cwasm.setWasmPath('missing.wasm'); cwasm.setWasmPath(null)`);
+    assert.deepEqual([value, warnings], [-2, []]);
+  });
+
+  it('tells why there is one thread when the given binary has no more', () => {
+    const { threads, reasons } = start(`cwasm.setThreadsCount(2); cwasm.setWasmBinary(${file})`);
+    assert.equal(threads, 1);
+    assert.match(reasons.join(), /No threads in .*simd\.wasm/);
+  });
+
+  it('starts when the working folder is gone', () => {
+    const folder = JSON.stringify(temporaryFolder());
+    assert.equal(start(`process.chdir(${folder}); fs.rmdirSync(${folder})`).value, -2);
+  });
+
+  it("works with a test runner's globals: another URL class and no TextDecoder", () => {
+    const run = async (require, file) => {
+      const [tf, cwasm] = [require('@tensorflow/tfjs-core'), require('./dist/tf-backend-wasm.node.js')];
+      cwasm.setWasmBinary(require('node:url').pathToFileURL(file));
+      Object.assign(globalThis, { URL: class {}, TextDecoder: undefined });
+      await tf.setBackend('wasm');
+      require('node:assert').throws(() => tf.engine().runKernel('Add', { a: tf.ones([2]), b: tf.ones([3]) }), /Add: /);
+      return cwasm.getBackendInfo().origin;
+    };
+    assert.match(inFreshProcess(run, path.join(OURS, SIMD)).result, /^file:/);
+  });
+
   it('obeys the flags', () => {
     const flag = (name) => `cwasm.setThreadsCount(2); tf.env().set('WASM_HAS_${name}_SUPPORT', false)`;
     assert.equal(start(flag('SIMD')).binary, SIMD);

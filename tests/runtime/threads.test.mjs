@@ -52,6 +52,81 @@ describe('threads', () => {
     assert.equal(result, 100);
   });
 
+  for (const [interruption, left] of Object.entries({ 'a second start': 2, 'a removal': 0, 'a reset': 0 })) {
+    it(`of a start that ${interruption} overtakes all end`, () => {
+      const run = async (require, [interruption, left]) => {
+        const tf = require('@tensorflow/tfjs-core');
+        const cwasm = require('./dist/tf-backend-wasm.node.js');
+        cwasm.setThreadsCount(3);
+        let alive = 0;
+        process.on('worker', (worker) => (alive++, worker.once('exit', () => alive--)));
+        const interrupt = {
+          'a second start': () => tf.setBackend('wasm'),
+          'a removal': () => tf.removeBackend('wasm'),
+          'a reset': () => tf.engine().reset(),
+        }[interruption];
+        await Promise.all([tf.setBackend('wasm'), interrupt()]);
+        for (let i = 0; i === 0 || (i < 200 && alive > left); i++) await new Promise((done) => setTimeout(done, 50));
+        if (left > 0) tf.ones([1000]);
+        const { threads, heapBytesInUse } = cwasm.getBackendInfo();
+        return [alive, threads, heapBytesInUse === (left > 0 ? tf.memory().heapBytesInUse : 0)];
+      };
+      assert.deepEqual(inFreshProcess(run, [interruption, left]).result, [left, left && 3, true]);
+    });
+  }
+
+  it('run when the application calls the factory itself', () => {
+    const { result } = inFreshProcess(async (require) => {
+      const tf = require('@tensorflow/tfjs-core');
+      const cwasm = require('./dist/tf-backend-wasm.node.js');
+      cwasm.setThreadsCount(2);
+      const backend = await tf.findBackendFactory('wasm')();
+      tf.removeBackend('wasm');
+      tf.registerBackend('wasm', () => backend);
+      await tf.setBackend('wasm');
+      return [cwasm.getThreadsCount(), tf.sum(tf.ones([1000, 1000])).arraySync()];
+    });
+    assert.deepEqual(result, [2, 1e6]);
+  });
+
+  it('leave by themselves when another of them cannot start, as a browser is slow to terminate them', () => {
+    const { result } = inFreshProcess(async (require) => {
+      const threads = require('node:worker_threads');
+      let exited;
+      threads.Worker = class extends threads.Worker {
+        constructor(...args) {
+          if (exited) throw new Error('one is enough');
+          super(...args);
+          exited = new Promise((resolve) => this.once('exit', () => resolve(true)));
+        }
+        terminate() {}
+      };
+      require('./dist/tf-backend-wasm.node.js').setThreadsCount(3);
+      await require('@tensorflow/tfjs-core').setBackend('wasm');
+      let timer;
+      const left = await Promise.race([exited, new Promise((resolve) => (timer = setTimeout(resolve, 20e3, false)))]);
+      clearTimeout(timer);
+      return left;
+    });
+    assert.equal(result, true);
+  });
+
+  it('run inside a worker thread, and let it end', () => {
+    const { result } = inFreshProcess(async (require) => {
+      const work = async () => {
+        const [tf, cwasm] = [require('@tensorflow/tfjs-core'), require('./dist/tf-backend-wasm.node.js')];
+        cwasm.setThreadsCount(3);
+        await tf.setBackend('wasm');
+        await new Promise((resolve) => setTimeout(resolve, 300));
+        const sum = tf.sum(tf.ones([1000, 1000])).arraySync();
+        require('node:worker_threads').parentPort.postMessage([cwasm.getThreadsCount(), sum]);
+      };
+      const worker = new (require('node:worker_threads').Worker)(`(${work})()`, { eval: true });
+      return Promise.all(['message', 'exit'].map((event) => require('node:events').once(worker, event)));
+    });
+    assert.deepEqual(result, [[[3, 1e6]], [0]]);
+  });
+
   it('turn a trap into an error, and work on', () => {
     const { result } = inFreshProcess(async (require) => {
       const tf = require('@tensorflow/tfjs-core');

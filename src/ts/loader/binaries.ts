@@ -19,7 +19,14 @@ const compiled = new Map<WasmBinary, Binary>();
 const MAX_COMPILED = 8;
 const warnedAbout = new Set<unknown>();
 
-const isLocation = (source: WasmBinary): source is string | URL => typeof source === 'string' || source instanceof URL;
+// Not by `instanceof`: a test runner's context has classes of its own.
+const isA = (value: unknown, type: string): boolean => Object.prototype.toString.call(value) === `[object ${type}]`;
+const isLocation = (source: unknown): source is string | URL => typeof source === 'string' || isA(source, 'URL');
+
+function isWasmBinary(value: unknown): boolean {
+  const types = ['ArrayBuffer', 'SharedArrayBuffer', 'WebAssembly.Module'];
+  return isLocation(value) || ArrayBuffer.isView(value) || types.some((type) => isA(value, type));
+}
 
 export async function fetchBytes(url: string, fetcher: typeof util.fetch = fetch): Promise<ArrayBuffer> {
   const response = await fetcher(url, { credentials: 'same-origin' });
@@ -28,6 +35,7 @@ export async function fetchBytes(url: string, fetcher: typeof util.fetch = fetch
 }
 
 async function compile(platform: Platform, source: WasmBinary, usePlatformFetch: boolean): Promise<WebAssembly.Module> {
+  if (!isWasmBinary(source)) throw new Error('it is not a URL, bytes or a WebAssembly.Module');
   let content = source;
   if (isLocation(source)) {
     content = await (usePlatformFetch ? fetchBytes(String(source), util.fetch) : platform.read(String(source)));

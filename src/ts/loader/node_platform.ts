@@ -23,7 +23,7 @@ function launchWorker(workerData: WorkerStart): WorkerHandle {
 /** A bundler moves this script away from the binaries, which then remain in the installed package. */
 function ownFolders(): string[] {
   const installed = ['tfjs-backend-cwasm', '@tensorflow/tfjs-backend-wasm']
-    .map((name) => join(process.cwd(), 'node_modules', name, 'dist'))
+    .map((name) => join('node_modules', name, 'dist'))
     .filter((folder) => existsSync(folder));
   return typeof __dirname === 'string' ? [__dirname, ...installed] : installed;
 }

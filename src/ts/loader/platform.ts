@@ -8,6 +8,8 @@ export interface WorkerStart {
   memory: WebAssembly.Memory;
   stackTop: number;
   thread: number;
+  /** See pool_stop in src/cc/parallel.c. */
+  crew: number;
 }
 
 export interface WorkerHandle {

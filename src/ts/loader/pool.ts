@@ -1,7 +1,7 @@
 // Starts and ends the workers. What they do is in src/cc/parallel.c.
 import type { Runtime } from '../runtime';
 import { messageOf } from './binaries';
-import type { Platform, WorkerHandle, WorkerStart } from './platform';
+import type { Platform, WorkerHandle } from './platform';
 
 /** As in src/cc/parallel.h. */
 export const MAX_THREADS = 256;
@@ -20,6 +20,7 @@ export class Pool {
   /** Why there is only one thread, when workers failed. */
   problem: string | undefined;
   private workers: WorkerHandle[] = [];
+  private crew = 0;
 
   constructor(private readonly runtime: Runtime) {}
 
@@ -31,20 +32,20 @@ export class Pool {
     } catch (error) {
       return this.fallBack(error);
     }
-    const starts: WorkerStart[] = Array.from({ length: threads - 1 }, (_, i) => ({
-      module,
-      memory: this.runtime.memory,
-      stackTop: stacks + (i + 1) * STACK_BYTES,
-      thread: i + 1,
-    }));
+    const { memory, exports } = this.runtime;
     for (const launch of platform.workerLaunchers()) {
       try {
-        for (const start of starts) this.workers.push(launch(start));
+        for (let thread = 1; thread < threads; thread++) {
+          this.workers.push(
+            launch({ module, memory, stackTop: stacks + thread * STACK_BYTES, thread, crew: this.crew }),
+          );
+        }
         const ready = Promise.all(this.workers.map((worker) => worker.ready));
         if (platform.waitsForWorkers) await withTimeout(ready);
         else ready.catch((error) => this.fallBack(error));
         this.problem = undefined;
-        return this.setThreads(threads);
+        this.threads = threads;
+        return exports.pool_set_threads(threads);
       } catch (error) {
         this.fallBack(error);
       }
@@ -52,16 +53,10 @@ export class Pool {
   }
 
   stop(): void {
-    if (this.workers.length > 0) this.runtime.exports.pool_stop();
-    this.terminateWorkers();
-  }
-
-  private setThreads(threads: number): void {
-    this.threads = threads;
-    this.runtime.exports.pool_set_threads(threads);
-  }
-
-  private terminateWorkers(): void {
+    if (this.workers.length === 0) return;
+    // A terminated worker may run on for seconds, on the stack that its successor is given.
+    this.crew = this.runtime.exports.pool_stop();
+    this.threads = 1;
     for (const worker of this.workers.splice(0)) {
       worker.ready.catch(() => {});
       worker.terminate();
@@ -70,7 +65,6 @@ export class Pool {
 
   private fallBack(error: unknown): void {
     this.problem = `A worker could not start: ${messageOf(error)}`;
-    this.setThreads(1);
-    this.terminateWorkers();
+    this.stop();
   }
 }

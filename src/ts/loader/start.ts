@@ -1,5 +1,5 @@
 // Starts the backend on the fastest binary that works here, and keeps the reasons for each step down.
-import { env } from '@tensorflow/tfjs-core';
+import { engine, env } from '@tensorflow/tfjs-core';
 import { BackendWasm } from '../backend';
 import { Runtime, type WasmExports } from '../runtime';
 import { settings } from '../settings';
@@ -90,6 +90,7 @@ async function startFastest(platform: Platform, reasons: string[]): Promise<Runn
       if (binary.variant.includes('relaxed') && !relaxed) throw new Error('it needs relaxed SIMD');
       const running = await launch(platform, binary, threads);
       if (attempt === attempts[0]) reasons.push('The application supplied this binary');
+      if (threads > 1 && !binary.variant.startsWith('threaded')) reasons.push(`No threads in ${binary.origin}`);
       return running;
     } catch (error) {
       reasons.push(`Could not start ${binary.origin}: ${messageOf(error)}`);
@@ -101,19 +102,33 @@ async function startFastest(platform: Platform, reasons: string[]): Promise<Runn
   );
 }
 
+/**
+ * Call it from the factory. It gives a test of whether tfjs will throw that start's backend away, undisposed, as it
+ * does after a later start, a removal or a reset. Only a private counter tells.
+ */
+async function watchForAbandonment(): Promise<() => boolean> {
+  const counter = (): number => (engine() as unknown as { pendingBackendInitId: number }).pendingBackendInitId;
+  const before = counter();
+  // tfjs counts a start once the factory has returned, and none where the application calls the factory itself.
+  await undefined;
+  const counted = counter() > before;
+  return () => counted && counter() > before + 1;
+}
+
 export async function startBackend(platform: Platform): Promise<BackendWasm> {
-  state.reasons = [];
-  state.error = undefined;
+  const isAbandoned = await watchForAbandonment();
+  const reasons: string[] = [];
   try {
-    const running = await startFastest(platform, state.reasons);
-    state.running = running;
+    const running = await startFastest(platform, reasons);
+    if (isAbandoned()) running.pool.stop();
+    else Object.assign(state, { running, reasons, error: undefined });
     return new BackendWasm(running.runtime, () => {
       running.pool.stop();
       if (state.running === running) state.running = undefined;
     });
   } catch (error) {
     // tfjs only resolves setBackend to false, so getBackendInfo is where the application finds out why.
-    state.error = messageOf(error);
+    if (!isAbandoned()) Object.assign(state, { reasons, error: messageOf(error) });
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 // A worker's whole program. It is a string, so that no minifier or transpiler can make it depend on a bundle.
 
 /** A function of a WorkerStart and a callback that reports '' when the worker is ready, or else why not. */
-const WORK = `({ module, memory, stackTop, thread }, report) => {
+const WORK = `({ module, memory, stackTop, thread, crew }, report) => {
   let wasm;
   try {
     wasm = new WebAssembly.Instance(module, { env: { memory, on_heap_growth() {} } }).exports;
@@ -12,7 +12,7 @@ const WORK = `({ module, memory, stackTop, thread }, report) => {
   for (;;) {
     wasm._emscripten_stack_restore(stackTop);
     try {
-      return wasm.pool_work(thread);
+      return wasm.pool_work(thread, crew);
     } catch (trap) {
       wasm.pool_report_trap();
     }
