@@ -104,9 +104,7 @@ export class Session {
     await forEachOk('first run', entries, async (entry, id) => (entry.first = await this.ask(id, 'load', job)));
     await this.markWrong(job, entries);
     const quick = entries.filter(({ first }) => first && first.firstMs < SLOW_MS);
-    await forEachOk('warm-up', quick, (_, id) =>
-      this.ask(id, 'sample', WARM_UP_MS).then(() => this.ask(id, 'sample', 0)),
-    );
+    await forEachOk('warm-up', quick, (_, id) => this.ask(id, 'sample', WARM_UP_MS));
     for (let round = 0; round < ROUNDS; round++) {
       const order = round === 0 ? entries : round % 2 ? [...quick].reverse() : quick;
       await forEachOk(`round ${round + 1}`, order, async ({ samples }, id) =>

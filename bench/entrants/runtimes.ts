@@ -12,6 +12,8 @@ import { prepareUserModel } from './user_model';
 export interface Loaded {
   /** Runs the job, and reads all outputs back. */
   run(): Promise<ArrayLike<number>[]>;
+  /** For a single op, which may take far less time than reading its output does. */
+  runUnread?(): void;
   dispose(): unknown;
   elements: number;
   flops?: number;
@@ -56,6 +58,7 @@ async function startTfjs(host: Host, id: 'cpu' | 'cwasm' | 'wasm' | 'webgl', thr
       });
       return {
         ...prepared,
+        runUnread: 'inputBytes' in prepared ? () => tf.tidy(() => void prepared.run()) : undefined,
         async run() {
           const outputs = [
             await ('runAsync' in prepared ? prepared.runAsync() : tf.tidy(prepared.run)),

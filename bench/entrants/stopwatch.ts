@@ -17,11 +17,13 @@ import { startRuntime, type Loaded, type Runtime } from './runtimes';
 import { inputsOf } from './user_model';
 
 /** A browser's clock may tick only each millisecond, so a short run is repeated within a sample. */
-const SHORTEST_SAMPLE_MS = 10;
+const SAMPLE_MS = 10;
+const SHORTEST_RUN_MS = 0.0005;
 
 export class Stopwatch implements Commands {
   private runtime!: Runtime;
   private job: Loaded | undefined;
+  private lastMs = 0;
 
   constructor(private readonly host: Host) {}
 
@@ -49,20 +51,29 @@ export class Stopwatch implements Commands {
     const start = performance.now();
     const values = await run();
     const firstMs = performance.now() - start;
+    this.lastMs = Math.max(firstMs, 1);
     const outputBytes = values.reduce((sum, output) => sum + (output as Float32Array).byteLength, 0);
     const outputs = values.map((output) => Float32Array.from(output));
     return { firstMs, outputs, elements, flops, bytes: inputBytes && inputBytes + outputBytes };
   }
 
   async sample(budgetMs: number): Promise<number[]> {
+    const { run, runUnread } = this.job!;
     const samples: number[] = [];
     const end = performance.now() + budgetMs;
     do {
+      const runs = Math.ceil(SAMPLE_MS / Math.max(this.lastMs, SHORTEST_RUN_MS));
       const start = performance.now();
-      let [runs, elapsed] = [0, 0];
-      for (; elapsed < SHORTEST_SAMPLE_MS; runs++, elapsed = performance.now() - start) await this.job!.run();
-      samples.push(elapsed / runs);
-    } while (performance.now() < end);
+      // The last run is always read back, which also waits for a GPU to finish those before it.
+      for (let i = 1; i < runs; i++) {
+        if (runUnread) runUnread();
+        else await run();
+      }
+      await run();
+      const elapsed = performance.now() - start;
+      this.lastMs = elapsed / runs;
+      if (elapsed >= SAMPLE_MS / 2) samples.push(this.lastMs);
+    } while (performance.now() < end || samples.length === 0);
     return samples;
   }
 
