@@ -67,6 +67,19 @@ describe('the packed package', () => {
     assert.equal(inFreshProcess(resolve, null, { cwd: app }).result, dist('tfjs-backend-wasm-simd.wasm'));
   });
 
+  it("can be required under the 'browser' condition, as in Jest's jsdom", () => {
+    // Jest's resolver does not leave a condition that it has entered.
+    const hasDefaults = (target) =>
+      typeof target === 'string' || (target.default && Object.values(target).every(hasDefaults));
+    const { exports } = JSON.parse(fs.readFileSync(dist('../package.json')));
+    for (const [entry, target] of Object.entries(exports)) assert.ok(hasDefaults(target), entry);
+
+    const start = async (require, entry) => (require(entry), require('@tensorflow/tfjs-core').setBackend('wasm'));
+    for (const entry of ['tfjs-backend-cwasm', 'tfjs-backend-cwasm/inline']) {
+      assert.equal(inFreshProcess(start, entry, { cwd: app, flags: ['--conditions=browser'] }).result, true);
+    }
+  });
+
   it('imports its browser build harmlessly where there is no page', () => {
     for (const entry of ['index.js', 'inline.js']) {
       const copy = dist(entry.replace('.js', '.mjs'));
