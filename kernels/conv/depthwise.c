@@ -28,17 +28,20 @@ struct Job {
   PixelKernel* kernel;
   int32_t channels;
   int32_t pixel_entries;   // how far apart the table entries of neighbouring outputs are
+  int32_t tap_entries;     // and those of neighbouring taps
   int32_t line_entries;    // a multiple of 4
   const int32_t* columns;  // the input column of each entry
   const float** tables;    // one for each thread
   int32_t table_entries;
 };
 
-// `taps` and `stride` are constants. With `taps` 0, the table has an entry for every tap of every output.
+// `taps` and `stride` are constants. With `taps` 0, the job gives them, and no loaded input is shared.
 ALWAYS_INLINE void convolve_pixels(int taps, int stride, const Job* job, const float* const* table, int32_t lines,
                                    const float* weights, int32_t pixels, float* out) {
   const int32_t channels = job->channels;
   const int32_t line_entries = job->line_entries;
+  const int32_t pixel_entries = job->pixel_entries;
+  const int32_t tap_entries = job->tap_entries;
   const int32_t width_taps = job->window.width.taps;
   const int32_t group_floats = 4 * job->window.height.taps * width_taps;
   const float* const* const table_end = table + lines * line_entries;
@@ -50,9 +53,10 @@ ALWAYS_INLINE void convolve_pixels(int taps, int stride, const Job* job, const f
     const float* w = weights;
     NO_UNROLL for (const float* const* line = table; line != table_end; line += line_entries) {
       if (taps == 0) {
-        NO_UNROLL for (int32_t t = 0; t < width_taps; t++, w += 4) {
+        const float* const* tap = line;
+        NO_UNROLL for (int32_t t = 0; t < width_taps; t++, tap += tap_entries, w += 4) {
           UNROLL for (int p = 0; p < PIXELS; p++) {
-            sums[p] = madd(wasm_v128_load(line[p * width_taps + t] + c), wasm_v128_load(w), sums[p]);
+            sums[p] = madd(wasm_v128_load(tap[p * pixel_entries] + c), wasm_v128_load(w), sums[p]);
           }
         }
         continue;
@@ -153,9 +157,14 @@ static Status plan_tables(Op* op, Job* job) {
   static PixelKernel* const SHARING[2][2] = {{taps3_stride1, taps3_stride2}, {taps5_stride1, taps5_stride2}};
   const bool shares = (width->taps == 3 || width->taps == 5) && width->stride <= 2 && width->dilation == 1;
   job->kernel = shares ? SHARING[width->taps == 5][width->stride - 1] : any_taps;
-  job->pixel_entries = shares ? width->stride : width->taps;
 
-  const double entries = (double)divide_up(width->out, PIXELS) * PIXELS * job->pixel_entries + 4;
+  // A line has an entry for each column that is in reach, or for each tap of each output if those are fewer.
+  const double pixels = (double)divide_up(width->out, PIXELS) * PIXELS;
+  const double reach = (pixels - 1) * width->stride + (width->taps - 1.0) * width->dilation + 1;
+  const bool by_column = shares || reach <= pixels * width->taps;
+  job->pixel_entries = by_column ? width->stride : width->taps;
+  job->tap_entries = by_column ? width->dilation : 1;
+  const double entries = 4 * __builtin_ceil((by_column ? reach : pixels * width->taps) / 4);
   const double table_entries = entries * min_i32(job->window.height.taps, job->window.height.in) + 16;
   int32_t* columns = NULL;
   SCRATCH(op, columns, entries);
@@ -163,7 +172,7 @@ static Status plan_tables(Op* op, Job* job) {
   job->line_entries = (int32_t)entries;
   job->table_entries = (int32_t)table_entries;
   for (int32_t i = 0; i < job->line_entries; i++) {
-    if (shares) {
+    if (by_column) {
       columns[i] = i - width->pad;
     } else {
       const int32_t x = i / width->taps;
@@ -190,6 +199,12 @@ static Status repeat_channels(Op* op, Job* job) {
 Status convolve_depthwise(Op* op, const Convolution* conv) {
   const Window* w = &conv->window;
   Job job = {.window = *w, .x = conv->x, .epilogue = conv->epilogue, .out = conv->out, .channels = conv->out_channels};
+  if (w->width.in == 1 && w->width.out == 1 && w->width.taps == 1 && w->width.pad == 0) {
+    // A single column lies in memory as a single row does, and only a row fills the tiles.
+    job.window.width = w->height;
+    job.window.height = w->width;
+  }
+  w = &job.window;
   float* zeros = NULL;
   SCRATCH(op, zeros, job.channels);
   fill_elements(zeros, &(float){0}, 4, job.channels);
