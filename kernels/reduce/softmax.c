@@ -18,7 +18,7 @@ typedef struct {
 
 #define TERMS ((int)(sizeof EXPM1_TERMS / sizeof EXPM1_TERMS[0]))
 
-// exp(x - maximum), as exp_bounded_f32 computes it but with the constants in registers: that takes a fifth off the op.
+// exp(x - maximum), as exp_bounded_f32 computes it but with the constants in registers: that takes up to a tenth off.
 static NOINLINE void exponentiate(float* out, const float* x, int32_t count, float maximum) {
   const v128_t shift = splat(maximum);
   const v128_t floor = FLOATS(-88);
