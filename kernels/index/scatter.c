@@ -104,10 +104,8 @@ static Status run_segment_sum(Op* op) {
   const Tensor* output = op_output(op, 0);
   const Tensor* ids = op_input(op, INDICES);
   const int32_t segments = output->shape.dims[0];
-  // A negative id drops its slice.
-  const int32_t highest = index_range(ids->data, ids->size).highest;
-  ENSURE(highest < segments, "the segment index %d is not below numSegments, %d", highest, segments);
   TRY(op_convert_input(op, UPDATES, output->dtype));
+  // An id that names no segment drops its slice, as on the cpu backend.
   return scatter_sum(
       op, &(Scatter){output, op_input(op, UPDATES)->data, ids->data, ids->size, .slice_size = output->size / segments});
 }

@@ -26,10 +26,10 @@ static Status prepare(Op* op) {
   return op_declare_output(op, op_input(op, X)->dtype, window_output_shape(window, window->channels));
 }
 
-// The result has the dtype of x, also when a float32 filter makes the sums float32.
+// The result has the dtype of x, also when the sums need a wider one.
 static Status run(Op* op) {
   const Tensor* out = op_output(op, 0);
-  const DType dtype = dtype_upcast(out->dtype, op_input(op, FILTER)->dtype);
+  const DType dtype = dtype_upcast(dtype_upcast(out->dtype, I32), op_input(op, FILTER)->dtype);
   TRY(op_convert_input(op, X, dtype));
   TRY(op_convert_input(op, FILTER, dtype));
   int32_t* maxima = out->data;
@@ -60,7 +60,7 @@ static Status run_gradient(Op* op) {
          .attrs = {"strides", "pad", "dilations"}, .prepare = prepare_gradient, .run = run_gradient, \
          .row = &(const int32_t){input})
 
-KERNEL(Dilation2D, .inputs = {{"x", F32 | I32}, {"filter", REAL}}, .attrs = {"strides", "pad", "dilations"},
+KERNEL(Dilation2D, .inputs = {{"x", REAL}, {"filter", REAL}}, .attrs = {"strides", "pad", "dilations"},
        .prepare = prepare, .run = run)
 DILATION_GRADIENT(Dilation2DBackpropFilter, FILTER)
 DILATION_GRADIENT(Dilation2DBackpropInput, X)

@@ -3,7 +3,7 @@
 static Status read_window(const Op* op, const Shape* input, Window* window) {
   const int32_t spatial_rank = *(const int32_t*)op->kernel->row;
   int32_t taps[3];
-  TRY(attr_tuple(op, "filterSize", 1, spatial_rank, taps));
+  TRY(window_attr(op, "filterSize", spatial_rank, taps));
   return window_from_attrs(op, input, spatial_rank, taps, window);
 }
 

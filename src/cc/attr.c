@@ -52,7 +52,7 @@ Status attr_float(const Op* op, const char* name, float* value) {
 }
 
 static Status to_int(const char* name, double number, int32_t least, int32_t* value) {
-  ENSURE(number == __builtin_floor(number), "%s must hold whole numbers, but has %g", name, number);
+  ENSURE(number == __builtin_floor(number), "%s must hold whole numbers, but has %.16g", name, number);
   ENSURE(number >= least, "%s must be at least %d, but has %g", name, least, number);
   ENSURE(number <= INT32_MAX, "%s is too large: %g", name, number);
   *value = (int32_t)number;

@@ -21,6 +21,19 @@ static Status read_padding(const Op* op, int32_t rank, int32_t* mode, int32_t am
   return attr_tuple(op, "pad", 0, 2 * rank, &amounts[0][0]);
 }
 
+Status window_attr(const Op* op, const char* name, int32_t spatial_rank, int32_t* values) {
+  const Attr* attr = attr_get(op, name);
+  if (attr->kind != ATTR_LIST || attr->count <= spatial_rank) return attr_tuple(op, name, 1, spatial_rank, values);
+  int32_t all[5];
+  int32_t count = 0;
+  TRY(attr_ints(op, name, 1, spatial_rank + 2, all, &count));
+  for (int32_t i = 0; i < count; i++) {
+    ENSURE(i < spatial_rank || all[i] == 1, "%s must have %d numbers, but has %d", name, spatial_rank, count);
+    if (i < spatial_rank) values[i] = all[i];
+  }
+  return OK;
+}
+
 Status window_from_attrs(const Op* op, const Shape* input, int32_t spatial_rank, const int32_t* taps, Window* window) {
   const int32_t rank = spatial_rank + 2;
   ENSURE(input->rank == rank, "the input must have rank %d, but has shape %s", rank, shape_text(input));
@@ -32,8 +45,8 @@ Status window_from_attrs(const Op* op, const Shape* input, int32_t spatial_rank,
   int32_t amounts[5][2] = {0};
   TRY(attr_choice_or(op, "dataFormat", spatial_rank == 2 ? "NHWC NCHW" : "NDHWC NCDHW", &channels_first));
   TRY(attr_choice_or(op, "dimRoundingMode", "floor round ceil", &rounding));
-  TRY(attr_tuple(op, "strides", 1, spatial_rank, strides));
-  if (attr_present(op, "dilations")) TRY(attr_tuple(op, "dilations", 1, spatial_rank, dilations));
+  TRY(window_attr(op, "strides", spatial_rank, strides));
+  if (attr_present(op, "dilations")) TRY(window_attr(op, "dilations", spatial_rank, dilations));
   TRY(read_padding(op, rank, &mode, amounts));
 
   *window = (Window){

@@ -25,6 +25,10 @@ typedef struct {
   WindowAxis width;
 } Window;
 
+// Reads a positive number for each spatial axis. tfjs-core ignores the rest of a longer list, so [1, 1, 1, 1] works
+// on other backends. Here the rest must be ones: TensorFlow's [1, 2, 2, 1] would be taken for [1, 2].
+Status window_attr(const Op* op, const char* name, int32_t spatial_rank, int32_t* values);
+
 // Reads the attributes `strides` and `pad`, and `dilations`, `dimRoundingMode` and `dataFormat` where the kernel
 // has them. `taps` holds the filter's `spatial_rank` lengths.
 Status window_from_attrs(const Op* op, const Shape* input, int32_t spatial_rank, const int32_t* taps, Window* window);

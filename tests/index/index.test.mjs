@@ -33,6 +33,14 @@ describe('the index kernels', () => {
     }
   });
 
+  it('drop the slices whose id names no segment', () => {
+    for (const width of [1, 9]) {
+      const x = () => tf.tile([[1], [2], [4], [8], [16]], [1, width]);
+      const sums = [...new Array(width).fill(16), ...new Array(width).fill(1)];
+      expect(() => tf.unsortedSegmentSum(x(), ints([1, 2, 2 ** 31 - 1, -1, 0]), 2), 'float32', [2, width], sums);
+    }
+  });
+
   it('keep a NaN within its own segment', () => {
     expect(() => tf.unsortedSegmentSum([NaN, 1, Infinity], ints([0, 1, -1]), 2), 'float32', [2], [NaN, 1]);
   });
@@ -75,7 +83,6 @@ describe('the index kernels', () => {
     expectRefusal(() => tf.scatterND(ints([[1, -1]]), [1], [3, 2]), /^ScatterNd: the index \[1,-1\]/);
     expectRefusal(() => tf.tensorScatterUpdate(x(), ints([[3]]), [[1, 1]]), /^TensorScatterUpdate: the index \[3\]/);
     expectRefusal(() => tf.sparseToDense(ints([4]), 1, [4]), /^SparseToDense: the index \[4\]/);
-    expectRefusal(() => tf.unsortedSegmentSum(x(), ints([0, 2, 1]), 2), /^UnsortedSegmentSum: the segment index 2/);
     expectRefusal(() => tf.bincount(ints([1, -1]), [], 2), /^Bincount: x must be non-negative/);
     expectRefusal(
       () => confusionMatrix({ labels: ints([0]), predictions: ints([2]) }, { numClasses: 2 }),

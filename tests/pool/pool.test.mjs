@@ -24,6 +24,22 @@ describe('pools', () => {
     });
   }
 
+  it('dilation2d grows a mask of bools', () => {
+    const mask = toTensor(image([1, 7], [0, 0, 1, 0, 0, 0, 1], 'bool'));
+    for (const dtype of ['float32', 'int32', 'bool']) {
+      const grown = tf.dilation2d(mask, tf.zeros([1, 3, 1], dtype), 1, 'same');
+      expectTensor(grown, image([1, 7], [0, 1, 1, 1, 0, 1, 1], 'bool'));
+    }
+  });
+
+  it('ignore ones after the spatial axes of a size, stride or dilation, and refuse other numbers there', () => {
+    const x = toTensor(image([2, 4], [1, 2, 3, 4, 5, 6, 7, 8]));
+    const [ones, filter] = [[1, 1, 1, 1], tf.ones([2, 2, 1, 1])];
+    expectTensor(tf.maxPool(x, [2, 2, 1], [2, 2, 1], 'valid'), image([1, 2], [6, 8]));
+    expectTensor(tf.conv2d(x, filter, ones, 'valid', 'NHWC', ones), image([1, 3], [14, 18, 22]));
+    expectRefusal(() => tf.conv2d(x, filter, [1, 2, 2, 1], 'valid'), /^Conv2D: strides must have 2 numbers, but has 4/);
+  });
+
   it('maxPool passes over NaN in an image of one pixel', () => {
     expectTensor(tf.maxPool(toTensor(image([1, 1], [NaN])), 2, 1, 'same'), image([1, 1], [-Infinity]));
   });
