@@ -12,15 +12,6 @@ typedef v128_t Rounding(v128_t x);
 static inline v128_t divide_f32(v128_t a, v128_t b) { return wasm_f32x4_div(a, b); }
 BINARY(RealDiv, .f32 = divide_f32)
 
-ALWAYS_INLINE v128_t whole_quotient_f32(v128_t a, v128_t b, Rounding* round_f32, Rounding* round_f64) {
-  const v128_t quotient = wasm_f32x4_div(a, b);
-  const v128_t rounded = round_f32(quotient);
-  if (!UNLIKELY_ANY(wasm_f32x4_eq(quotient, rounded))) return rounded;
-  v128_t halves[2];
-  UNROLL for (int h = 0; h < 2; h++) halves[h] = round_f64(wasm_f64x2_div(widen_f32(a, h), widen_f32(b, h)));
-  return narrow_f64(halves);
-}
-
 ALWAYS_INLINE v128_t zero_where_zero(v128_t x, v128_t divisor) {
   return wasm_v128_andnot(x, wasm_i32x4_eq(divisor, wasm_i32x4_const_splat(0)));
 }
@@ -34,13 +25,32 @@ ALWAYS_INLINE v128_t whole_quotient_i32(v128_t a, v128_t b, Rounding* round_f64)
 }
 
 ALWAYS_INLINE v128_t floor_div_f32(v128_t a, v128_t b) {
-  return whole_quotient_f32(a, b, wasm_f32x4_floor, wasm_f64x2_floor);
+  v128_t halves[2];
+  UNROLL for (int h = 0; h < 2; h++) {
+    halves[h] = wasm_i32x4_trunc_sat_f64x2_zero(wasm_f64x2_floor(wasm_f64x2_div(widen_f32(a, h), widen_f32(b, h))));
+  }
+  return wasm_i64x2_shuffle(halves[0], halves[1], 0, 2);
 }
 ALWAYS_INLINE v128_t floor_div_i32(v128_t a, v128_t b) { return whole_quotient_i32(a, b, wasm_f64x2_floor); }
-BINARY(FloorDiv, .f32 = floor_div_f32, .i32 = floor_div_i32, .cycles = 2)
+
+// The result is int32 for float32 operands too, as on the cpu backend, so that it can serve as an index.
+static Status prepare_floor_div(Op* op) {
+  TRY(map_prepare(op));
+  op->outputs[0].dtype = I32;
+  return OK;
+}
+
+BINARY_MAP(FloorDiv, .f32 = floor_div_f32, .i32 = floor_div_i32, .cycles = 2)
+KERNEL(FloorDiv, .inputs = {{"a", REAL}, {"b", REAL}}, .prepare = prepare_floor_div, .run = map_run,
+       .row = &FloorDiv_map)
 
 ALWAYS_INLINE v128_t truncate_div_f32(v128_t a, v128_t b) {
-  return whole_quotient_f32(a, b, wasm_f32x4_trunc, wasm_f64x2_trunc);
+  const v128_t quotient = wasm_f32x4_div(a, b);
+  const v128_t rounded = wasm_f32x4_trunc(quotient);
+  if (!UNLIKELY_ANY(wasm_f32x4_eq(quotient, rounded))) return rounded;
+  v128_t halves[2];
+  UNROLL for (int h = 0; h < 2; h++) halves[h] = wasm_f64x2_trunc(wasm_f64x2_div(widen_f32(a, h), widen_f32(b, h)));
+  return narrow_f64(halves);
 }
 ALWAYS_INLINE v128_t truncate_div_i32(v128_t a, v128_t b) { return whole_quotient_i32(a, b, wasm_f64x2_trunc); }
 BINARY(TruncateDiv, .f32 = truncate_div_f32, .i32 = truncate_div_i32, .cycles = 2)

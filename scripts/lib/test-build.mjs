@@ -12,7 +12,7 @@ import { ROOT } from './shell.mjs';
  * @returns {Promise<string>} the script to load in place of the package
  */
 export async function buildForTests(target) {
-  await compile([target]);
+  await compile(['simd', target]);
   const kernels = readKernelTable(fs.readFileSync(path.join(WASM_BUILD, 'simd.wasm')));
   const outfile = path.join(ROOT, 'build', `${target}.cjs`);
   await esbuild.build({

@@ -87,11 +87,15 @@ static void close_job(void) {
   while (atomic_load(&workers_inside) > 0) continue;
 }
 
+// Where workers are started only when there is work for them, this starts them.
+__attribute__((import_name("on_first_job"))) void on_first_job(void);
+
 void parallel_for(int32_t count, float item_cycles, Task* task, const void* context) {
   if (threads == 1 || count < 2 || ((float)count * item_cycles < MIN_THREADED_CYCLES && !always_split)) {
     run_serially(count, item_cycles, task, context);
     return;
   }
+  if (!job.task) on_first_job();
   job.task = task;
   job.context = context;
   job.min_chunk = always_split ? 1 : max_i32(1, (int32_t)(MIN_CHUNK_CYCLES / item_cycles));

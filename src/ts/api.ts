@@ -55,6 +55,7 @@ export function setThreadsCount(count: number): void {
 /** The number of threads that the backend runs on. */
 export function getThreadsCount(): number {
   if (!state.running) throw new Error('WASM backend not initialized.');
+  state.running.pool.launchPending();
   return state.running.pool.threads;
 }
 
@@ -87,6 +88,7 @@ export interface BackendInfo extends HeapUsage {
 
 export function getBackendInfo(): BackendInfo {
   const { running, reasons, error } = state;
+  running?.pool.launchPending();
   return {
     binary: running ? fileNameOf(running.binary.variant) : null,
     origin: running?.binary.origin ?? null,

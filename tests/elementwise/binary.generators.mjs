@@ -1,4 +1,4 @@
-import { floorMod, integerPower, mapTensors, poissonTails, rowReference } from './references.mjs';
+import { floorMod, floorToInt32, integerPower, mapTensors, poissonTails, rowReference } from './references.mjs';
 
 const REAL = ['float32', 'float32', 'int32', 'bool'];
 const { fround, imul } = Math;
@@ -42,7 +42,7 @@ export default {
   DivNoNan: binary({ float32: (a, b) => (b === 0 ? 0 : a / b), int32: (a, b) => Math.floor(a / b) }),
   EluGrad: binary({ float32: (dy, y) => (y >= 0 ? dy : dy * fround(y + 1)) }, { names: ['dy', 'y'] }),
   Equal: comparison((a, b) => a === b),
-  FloorDiv: binary(real((a, b) => Math.floor(a / b))),
+  FloorDiv: binary({ float32: floorToInt32, int32: (a, b) => Math.floor(a / b), result: 'int32' }),
   Greater: comparison((a, b) => a > b),
   GreaterEqual: comparison((a, b) => a >= b),
   Igamma: incompleteGamma(0),

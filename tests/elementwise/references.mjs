@@ -64,3 +64,6 @@ export function poissonTails(a, x) {
   }
   return tails;
 }
+
+/** It saturates, and NaN gives 0. */
+export const floorToInt32 = (a, b) => Math.max(-(2 ** 31), Math.min(2 ** 31 - 1, Math.floor(a / b))) | 0;

@@ -2,7 +2,7 @@
 import { tf } from '../support/backend.mjs';
 import { seededTensor } from '../support/draw.mjs';
 import { expectRefusal, expectTensor, toTensor } from '../support/plain.mjs';
-import { mapTensors } from './references.mjs';
+import { floorToInt32, mapTensors } from './references.mjs';
 
 const [MIN, MAX, ODD] = [-(2 ** 31), 2 ** 31 - 1, 2 ** 24 + 1];
 const ints = (values) => tf.tensor(values, undefined, 'int32');
@@ -25,7 +25,8 @@ describe('elementwise kernels', () => {
   });
 
   it('floor the true quotient of floats, not the rounded one', () => {
-    expectValues(tf.floorDiv([1, -1e-30, 1e20, 6], [0.1, 1e30, 1, 3]), 'float32', [9, -1, 1e20, 2]);
+    expectValues(tf.floorDiv([1, -1e-30, 1e20, 6], [0.1, 1e30, 1, 3]), 'int32', [9, -1, 2 ** 31 - 1, 2]);
+    expectValues(tf.gather([5, 6, 7], tf.floorDiv(tf.tensor([5, 1], [2], 'int32'), 2)), 'float32', [7, 5]);
   });
 
   it('give the exact remainder of a huge quotient', () => {
@@ -137,10 +138,7 @@ describe('elementwise kernels', () => {
         tf.less(y, x),
         mapTensors([a, b], 'float32', (u, v) => v < u, 'bool'),
       );
-      expectTensor(
-        tf.floorDiv(x, y),
-        mapTensors([a, b], 'float32', (u, v) => Math.floor(u / v)),
-      );
+      expectTensor(tf.floorDiv(x, y), mapTensors([a, b], 'float32', floorToInt32, 'int32'));
     });
   }
 

@@ -8,7 +8,8 @@ describe('threads', () => {
       const cwasm = require('./dist/tf-backend-wasm.node.js');
       cwasm.setThreadsCount(threads);
       await tf.setBackend('wasm');
-      await new Promise((resolve) => setTimeout(resolve, 300)); // lets the workers start
+      tf.exp(tf.ones([500, 500])).dispose(); // starts the workers
+      await new Promise((resolve) => setTimeout(resolve, 300));
       const random = (...shape) => tf.randomUniform(shape, -1, 1, 'float32', shape.length + shape[0]);
       const x = random(2, 61, 67, 40);
       const outputs = [
@@ -40,6 +41,7 @@ describe('threads', () => {
       const keepAlive = setInterval(() => {}, 1000);
       for (let i = 0; i < 50; i++) {
         await tf.setBackend('wasm');
+        tf.exp(tf.ones([500, 500])).dispose(); // starts the workers
         await new Promise((resolve) => setTimeout(resolve, i % 5 ? 0 : 150));
         tf.tidy(() => void tf.exp(tf.ones([500, 500])));
         tf.removeBackend('wasm');
@@ -66,6 +68,7 @@ describe('threads', () => {
           'a reset': () => tf.engine().reset(),
         }[interruption];
         await Promise.all([tf.setBackend('wasm'), interrupt()]);
+        cwasm.getBackendInfo(); // starts the workers
         for (let i = 0; i === 0 || (i < 200 && alive > left); i++) await new Promise((done) => setTimeout(done, 50));
         if (left > 0) tf.ones([1000]);
         const { threads, heapBytesInUse } = cwasm.getBackendInfo();
@@ -101,8 +104,10 @@ describe('threads', () => {
         }
         terminate() {}
       };
-      require('./dist/tf-backend-wasm.node.js').setThreadsCount(3);
+      const cwasm = require('./dist/tf-backend-wasm.node.js');
+      cwasm.setThreadsCount(3);
       await require('@tensorflow/tfjs-core').setBackend('wasm');
+      cwasm.getThreadsCount(); // starts the workers
       let timer;
       const left = await Promise.race([exited, new Promise((resolve) => (timer = setTimeout(resolve, 20e3, false)))]);
       clearTimeout(timer);
@@ -117,6 +122,7 @@ describe('threads', () => {
         const [tf, cwasm] = [require('@tensorflow/tfjs-core'), require('./dist/tf-backend-wasm.node.js')];
         cwasm.setThreadsCount(3);
         await tf.setBackend('wasm');
+        tf.exp(tf.ones([500, 500])).dispose(); // starts the workers
         await new Promise((resolve) => setTimeout(resolve, 300));
         const sum = tf.sum(tf.ones([1000, 1000])).arraySync();
         require('node:worker_threads').parentPort.postMessage([cwasm.getThreadsCount(), sum]);
@@ -132,6 +138,7 @@ describe('threads', () => {
       const tf = require('@tensorflow/tfjs-core');
       require('./dist/tf-backend-wasm.node.js').setThreadsCount(2);
       await tf.setBackend('wasm');
+      tf.exp(tf.ones([500, 500])).dispose(); // starts the workers
       await new Promise((resolve) => setTimeout(resolve, 300));
       const size = 2 ** 22;
       const kept = tf.ones([size]);
@@ -157,6 +164,30 @@ describe('threads', () => {
     for (const message of result.messages) assert.match(message, /^Error: Exp: internal error/);
     assert.deepEqual([result.leaked, result.sum], [0, 2 ** 22]);
   });
+
+  for (const refused of [false, true]) {
+    it(`start with the first large op under Node${refused ? ', which runs even if they are refused' : ''}`, () => {
+      const run = async (require, refused) => {
+        const threads = require('node:worker_threads');
+        let launched = 0;
+        threads.Worker = class extends threads.Worker {
+          constructor(...args) {
+            launched++;
+            if (refused) throw new Error('not here');
+            super(...args);
+          }
+        };
+        const tf = require('@tensorflow/tfjs-core');
+        require('./dist/tf-backend-wasm.node.js').setThreadsCount(2);
+        await tf.setBackend('wasm');
+        tf.exp(tf.ones([4]));
+        const afterSmallOp = launched;
+        const product = tf.matMul(tf.ones([100, 100]), tf.ones([100, 100])).dataSync();
+        return [afterSmallOp, launched, product.every((value) => value === 100)];
+      };
+      assert.deepEqual(inFreshProcess(run, refused).result, [0, 1, true]);
+    });
+  }
 
   it('fall back to one when a worker cannot start', () => {
     const { result } = inFreshProcess(async (require) => {

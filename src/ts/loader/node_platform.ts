@@ -3,12 +3,13 @@ import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Worker } from 'node:worker_threads';
 import { fetchBytes, fileNameOf } from './binaries';
 import type { Platform, WorkerHandle, WorkerStart } from './platform';
 import { NODE_WORKER } from './worker_source';
 
 function launchWorker(workerData: WorkerStart): WorkerHandle {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- loading it on import would slow every start
+  const { Worker } = require('node:worker_threads') as typeof import('node:worker_threads');
   // The process's own options, such as preloads and --input-type, are not meant for our script.
   const worker = new Worker(NODE_WORKER, { eval: true, workerData, execArgv: [], env: {} });
   const ready = new Promise<void>((resolve, reject) => {

@@ -1,7 +1,7 @@
 // Starts and ends the workers. What they do is in src/cc/parallel.c.
 import type { Runtime } from '../runtime';
 import { messageOf } from './binaries';
-import type { Platform, WorkerHandle } from './platform';
+import type { Platform, WorkerHandle, WorkerLauncher } from './platform';
 
 /** As in src/cc/parallel.h. */
 export const MAX_THREADS = 256;
@@ -21,6 +21,7 @@ export class Pool {
   problem: string | undefined;
   private workers: WorkerHandle[] = [];
   private crew = 0;
+  private pending: (() => Promise<unknown>) | undefined;
 
   constructor(private readonly runtime: Runtime) {}
 
@@ -33,16 +34,16 @@ export class Pool {
       return this.fallBack(error);
     }
     const { memory, exports } = this.runtime;
+    const launchAll = (launch: WorkerLauncher): Promise<unknown> => {
+      for (let thread = 1; thread < threads; thread++) {
+        this.workers.push(launch({ module, memory, stackTop: stacks + thread * STACK_BYTES, thread, crew: this.crew }));
+      }
+      return Promise.all(this.workers.map((worker) => worker.ready));
+    };
     for (const launch of platform.workerLaunchers()) {
       try {
-        for (let thread = 1; thread < threads; thread++) {
-          this.workers.push(
-            launch({ module, memory, stackTop: stacks + thread * STACK_BYTES, thread, crew: this.crew }),
-          );
-        }
-        const ready = Promise.all(this.workers.map((worker) => worker.ready));
-        if (platform.waitsForWorkers) await withTimeout(ready);
-        else ready.catch((error) => this.fallBack(error));
+        if (platform.waitsForWorkers) await withTimeout(launchAll(launch));
+        else this.pending = () => launchAll(launch);
         this.problem = undefined;
         this.threads = threads;
         return exports.pool_set_threads(threads);
@@ -52,8 +53,20 @@ export class Pool {
     }
   }
 
+  /** Where nothing waits for the workers, they start only for the first job, or when the application asks about them. */
+  launchPending(): void {
+    const { pending } = this;
+    this.pending = undefined;
+    try {
+      pending?.().catch((error) => this.fallBack(error));
+    } catch (error) {
+      this.fallBack(error);
+    }
+  }
+
   stop(): void {
-    if (this.workers.length === 0) return;
+    this.pending = undefined;
+    if (this.workers.length === 0 && this.threads === 1) return;
     // A terminated worker may run on for seconds, on the stack that its successor is given.
     this.crew = this.runtime.exports.pool_stop();
     this.threads = 1;

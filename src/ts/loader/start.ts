@@ -41,7 +41,9 @@ function createMemory(shared: boolean): { memory: WebAssembly.Memory; maximum: n
 async function launch(platform: Platform, binary: Binary, threads: number): Promise<Running> {
   const threaded = binary.variant.startsWith('threaded');
   const { memory, maximum } = createMemory(threaded);
-  const imports = { env: { memory, on_heap_growth: (): void => runtime.refreshViews() } };
+  const imports = {
+    env: { memory, on_heap_growth: (): void => runtime.refreshViews(), on_first_job: (): void => pool.launchPending() },
+  };
   const exports = (await WebAssembly.instantiate(binary.module, imports)).exports as unknown as WasmExports;
   exports._initialize();
   const runtime = new Runtime(exports, memory, maximum * PAGE_BYTES);
