@@ -64,6 +64,8 @@ Status window_from_attrs(const Op* op, const Shape* input, int32_t spatial_rank,
     *axis = (WindowAxis){.in = input->dims[position], .taps = taps[i], .stride = strides[i], .dilation = dilations[i]};
     ENSURE(axis->taps > 0, "the filter must not have an axis of length %d", axis->taps);
     all_taps *= axis->taps;
+    // With one tap it has no effect, so the limit on the window's reach would not bound it.
+    if (axis->taps == 1) axis->dilation = 1;
 
     double before = amounts[position][0];
     double out = 0;
