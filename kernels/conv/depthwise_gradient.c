@@ -72,18 +72,6 @@ static void spread_lines(const void* context, int32_t begin, int32_t end, UNUSED
   }
 }
 
-static Status convolve_reversed(Op* op, const Gradient* gradient, const Window* reversed) {
-  return convolve_depthwise(op, &(Convolution){
-                                    .window = *reversed,
-                                    .x = gradient->dy,
-                                    .filter = gradient->operand,
-                                    .filter_is_reversed = true,
-                                    .out_channels = gradient->out_channels,
-                                    .epilogue = &NO_EPILOGUE,
-                                    .out = gradient->result,
-                                });
-}
-
 // Sums a matrix along one axis.
 static Status sum_axis(Op* op, float* sums, const float* matrix, int32_t rows, int32_t columns, int32_t axis) {
   const Tensor terms = {.data = (void*)matrix, .dtype = F32, .size = rows * columns, .shape = SHAPE(rows, columns)};
@@ -96,9 +84,10 @@ Status depthwise_input_gradient(Op* op, const Gradient* gradient) {
   const int32_t multiplier = gradient->out_channels / w->channels;
   Gradient repeated = *gradient;
   if (multiplier > 1) SCRATCH(op, repeated.result, (double)size * multiplier);
-  Window reversed;
-  if (reverse_window(gradient, &reversed) && window_in_pixels(w) / 2 <= window_out_pixels(w)) {
-    TRY(convolve_reversed(op, &repeated, &reversed));
+  Convolution reversed;
+  if (reverse_convolution(&repeated, gradient->out_channels, &reversed) &&
+      window_in_pixels(w) / 2 <= window_out_pixels(w)) {
+    TRY(convolve_depthwise(op, &reversed));
   } else {
     const float line_vectors = (float)w->width.in * (float)divide_up(gradient->out_channels, 4);
     const float overlap = (float)window_taps(w) / (float)w->height.stride / (float)w->width.stride;

@@ -1,7 +1,7 @@
 // The gradients of a convolution. All data has its channels last, and none of it is empty.
 #pragma once
 
-#include "window.h"
+#include "convolution.h"
 
 typedef struct {
   Window window;  // of the forward convolution
@@ -20,6 +20,6 @@ Status filter_gradient(Op* op, const Gradient* gradient);
 Status depthwise_input_gradient(Op* op, const Gradient* gradient);
 Status depthwise_filter_gradient(Op* op, const Gradient* gradient);
 
-// Gives the window of the convolution of dy with the reversed filter, which is the gradient of the input.
+// Gives the convolution of dy with the reversed filter, which is the gradient of the input.
 // False when there is none: for a stride above 1, or padding that is wider than the filter.
-bool reverse_window(const Gradient* gradient, Window* reversed);
+bool reverse_convolution(const Gradient* gradient, int32_t result_channels, Convolution* reversed);

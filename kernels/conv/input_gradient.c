@@ -167,30 +167,27 @@ static bool reverse_axis(WindowAxis* axis) {
   return axis->stride == 1 && axis->pad >= 0 && span < INT32_MAX - max_i32(axis->in, axis->out);
 }
 
-bool reverse_window(const Gradient* gradient, Window* reversed) {
-  *reversed = gradient->window;
-  reversed->channels = gradient->out_channels;
-  return reverse_axis(&reversed->depth) && reverse_axis(&reversed->height) && reverse_axis(&reversed->width);
-}
-
-static Status convolve_reversed(Op* op, const Gradient* gradient, const Window* reversed) {
-  return convolve(op, &(Convolution){
-                          .window = *reversed,
-                          .x = gradient->dy,
-                          .filter = gradient->operand,
-                          .filter_is_reversed = true,
-                          .out_channels = gradient->window.channels,
-                          .epilogue = &NO_EPILOGUE,
-                          .out = gradient->result,
-                      });
+bool reverse_convolution(const Gradient* gradient, int32_t result_channels, Convolution* reversed) {
+  *reversed = (Convolution){
+      .window = gradient->window,
+      .x = gradient->dy,
+      .filter = gradient->operand,
+      .filter_is_reversed = true,
+      .out_channels = result_channels,
+      .epilogue = &NO_EPILOGUE,
+      .out = gradient->result,
+  };
+  Window* w = &reversed->window;
+  w->channels = gradient->out_channels;
+  return reverse_axis(&w->depth) && reverse_axis(&w->height) && reverse_axis(&w->width);
 }
 
 Status input_gradient(Op* op, const Gradient* gradient) {
   const Window* w = &gradient->window;
   const int32_t pixels = w->batch * window_out_pixels(w);
   const Matrices transposed_filter = {.data = gradient->operand, .count = 1, .transposed = true, .is_tensor = true};
-  Window reversed;
-  if (!reverse_window(gradient, &reversed)) return overlap_patches(op, gradient, &transposed_filter);
+  Convolution reversed;
+  if (!reverse_convolution(gradient, w->channels, &reversed)) return overlap_patches(op, gradient, &transposed_filter);
   if (window_taps(w) == 1 && w->depth.in == w->depth.out && w->height.in == w->height.out &&
       w->width.in == w->width.out) {
     return gemm(op, &(Gemm){
@@ -206,5 +203,5 @@ Status input_gradient(Op* op, const Gradient* gradient) {
   // A convolution can use Winograd's algorithm, but it multiplies the padding too, so dy must not be much the smaller.
   const bool convolves =
       pixels >= REVERSAL_PIXELS && w->channels >= REVERSAL_CHANNELS && window_in_pixels(w) / 2 <= window_out_pixels(w);
-  return convolves ? convolve_reversed(op, gradient, &reversed) : overlap_patches(op, gradient, &transposed_filter);
+  return convolves ? convolve(op, &reversed) : overlap_patches(op, gradient, &transposed_filter);
 }

@@ -24,8 +24,8 @@ void pack_rows(float* to, const float* from, int32_t count, int32_t stride, int3
     }
     return;
   }
-  const v128_t low = wasm_i32x4_lt(wasm_i32x4_make(0, 1, 2, 3), wasm_i32x4_splat(columns));
-  const v128_t high = wasm_i32x4_lt(wasm_i32x4_make(4, 5, 6, 7), wasm_i32x4_splat(columns));
+  const v128_t low = first_lanes(columns);
+  const v128_t high = first_lanes(columns - 4);
   for (int32_t i = 0; i < count; i++, to += 8) {
     wasm_v128_store(to, wasm_v128_and(low, wasm_v128_load(from + i * stride)));
     wasm_v128_store(to + 4, wasm_v128_and(high, wasm_v128_load(from + i * stride + (columns > 4 ? 4 : 0))));

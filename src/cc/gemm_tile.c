@@ -78,8 +78,9 @@ NOINLINE static void wide_tile(const ColumnBlock* block, const float* const* run
     v128_t sums[TILE_ROWS][2];
     start_sums(sums, bias ? bias + column : w);
     w += 8;
-    NO_UNROLL for (const float* const* tap = runs; tap != runs_end; tap += TILE_ROWS) w =
-        add_products(sums, tap, w, run);
+    NO_UNROLL for (const float* const* tap = runs; tap != runs_end; tap += TILE_ROWS) {
+      w = add_products(sums, tap, w, run);
+    }
     clamp_sums(sums, low, high);
     store_tile(out + column, out_stride, sums, rows, columns - column);
   }
@@ -118,7 +119,7 @@ NOINLINE static void narrow_tile(const ColumnBlock* block, const float* const* r
   const Epilogue* epilogue = block->epilogue;
   const int32_t run = block->packed->run;
   // What follows a run may be NaN, which a weight of zero would not cancel.
-  const v128_t in_tail = wasm_i32x4_lt(wasm_i32x4_make(0, 1, 2, 3), wasm_i32x4_splat(run % 4));
+  const v128_t in_tail = first_lanes(run % 4);
   for (int32_t column = 0; column < block->columns; column += 2) {
     v128_t sums[TILE_ROWS][2] = {0};
     for (int32_t tap = 0; tap < block->packed->taps; tap++) {

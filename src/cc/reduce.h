@@ -33,11 +33,6 @@ void divide_sums(float* sums, int32_t count, float divisor);
 
 typedef v128_t Combine(v128_t a, v128_t b);
 
-// All ones in the first `count` lanes.
-static inline v128_t first_lanes(int32_t count) {
-  return wasm_i32x4_lt(wasm_i32x4_make(0, 1, 2, 3), wasm_i32x4_splat(count));
-}
-
 // The fold of the four lanes, in each of them.
 ALWAYS_INLINE v128_t fold_lanes(Combine* combine, v128_t x) {
   x = combine(x, wasm_i32x4_shuffle(x, x, 2, 3, 0, 1));

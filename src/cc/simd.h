@@ -62,10 +62,9 @@ static inline v128_t load_bools(const void* from) {
   return wasm_u32x4_extend_low_u16x8(wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(from)));
 }
 
-// (x0 + x2) + (x1 + x3)
-static inline float sum_lanes(v128_t x) {
-  x = wasm_f32x4_add(x, wasm_i32x4_shuffle(x, x, 2, 3, 0, 1));
-  return wasm_f32x4_extract_lane(x, 0) + wasm_f32x4_extract_lane(x, 1);
+// A mask of the first `count` 32-bit lanes.
+static inline v128_t first_lanes(int32_t count) {
+  return wasm_i32x4_lt(wasm_i32x4_make(0, 1, 2, 3), wasm_i32x4_splat(count));
 }
 
 static inline void transpose_4x4(v128_t rows[4]) {
