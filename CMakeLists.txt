@@ -7,12 +7,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/cc/*.c kernels/*.c)
 # The thread pool is the one file that differs between a binary with threads and one without.
-list(FILTER SOURCES EXCLUDE REGEX "/src/cc/parallel\\.c$")
+list(FILTER SOURCES EXCLUDE REGEX "/src/cc/base/parallel\\.c$")
 
 # Contraction would fuse a * b + c in one loop and not in another, so that a result depends on its position.
 # A short loop that LLVM turns into memory.copy or memory.fill becomes a call out of wasm.
 set(COMMON_OPTIONS -O2 -msimd128 -ffp-contract=off -fno-math-errno -DNDEBUG -mllvm=-disable-loop-idiom-all)
-set(OUR_OPTIONS -Wall -Wextra -Werror -I${PROJECT_SOURCE_DIR}/src/cc)
+set(OUR_OPTIONS -Wall -Wextra -Werror -I${PROJECT_SOURCE_DIR}/src/cc -I${PROJECT_SOURCE_DIR})
 
 # Adds the object library NAME: the runtime, the kernels and XNNPACK's microkernels for one instruction set.
 # A static archive would not do, since the linker drops kernels that nothing but their constructor refers to.
@@ -25,7 +25,7 @@ function(add_kernels name isa)
   target_include_directories(${name} SYSTEM PRIVATE ${XNNPACK_DIR}/src ${XNNPACK_DIR}/include ${PTHREADPOOL_DIR}/include)
   set_source_files_properties(${microkernels} PROPERTIES COMPILE_OPTIONS "-include;math.h")
 endfunction()
-set_source_files_properties(${SOURCES} src/cc/parallel.c PROPERTIES COMPILE_OPTIONS "${OUR_OPTIONS}")
+set_source_files_properties(${SOURCES} src/cc/base/parallel.c PROPERTIES COMPILE_OPTIONS "${OUR_OPTIONS}")
 
 add_kernels(kernels-simd wasmsimd)
 add_kernels(kernels-relaxed-simd wasmrelaxedsimd-fma -mrelaxed-simd)
@@ -33,7 +33,7 @@ add_kernels(kernels-relaxed-simd wasmrelaxedsimd-fma -mrelaxed-simd)
 # Linked at -O1, which skips Binaryen: it takes far longer than the link, and it inlines the microkernels that
 # must stay functions of their own to keep their accumulators in registers.
 function(add_binary name kernels)
-  add_executable(${name} src/cc/parallel.c $<TARGET_OBJECTS:${kernels}>)
+  add_executable(${name} src/cc/base/parallel.c $<TARGET_OBJECTS:${kernels}>)
   set_target_properties(${name} PROPERTIES SUFFIX .wasm)
   target_compile_options(${name} PRIVATE ${COMMON_OPTIONS})
   target_link_options(${name} PRIVATE
@@ -57,7 +57,7 @@ add_binary(threaded-relaxed-simd kernels-relaxed-simd)
 # views valid without a hook.
 function(add_test_build name)
   add_kernels(kernels-${name} wasmsimd -O1 -g -Wno-pass-failed ${ARGN})
-  add_executable(${name} src/cc/parallel.c $<TARGET_OBJECTS:kernels-${name}>)
+  add_executable(${name} src/cc/base/parallel.c $<TARGET_OBJECTS:kernels-${name}>)
   set_target_properties(${name} kernels-${name} PROPERTIES EXCLUDE_FROM_ALL ON)
   target_compile_options(${name} PRIVATE ${COMMON_OPTIONS} -g ${ARGN})
   target_link_options(${name} PRIVATE

@@ -20,6 +20,10 @@ export default tseslint.config(
       ],
     },
   },
+  {
+    files: ['{bench,examples,scripts,src}/**'],
+    rules: { 'no-restricted-imports': ['error', { patterns: ['**/tests/**'] }] },
+  },
   { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   {
     files: ['**/*.ts'],

@@ -1,9 +1,9 @@
 // Builds the benchmark page and serves it with the isolation headers.
 //   node scripts/bench-web.mjs [--port N] [--no-serve]
 import { parseArgs } from 'node:util';
-import { installDependencies } from './lib/dependencies.mjs';
-import { ISOLATION_HEADERS, serve } from './lib/serve.mjs';
-import { main, progress, run, UserError } from './lib/shell.mjs';
+import { installDependencies } from './build/dependencies.mjs';
+import { ISOLATION_HEADERS, serve } from './bench/serve.mjs';
+import { main, progress, run, UserError } from './build/shell.mjs';
 
 const USUAL_PORT = 8080;
 
@@ -11,7 +11,7 @@ await main(async () => {
   const { values } = parseArgs({ options: { port: { type: 'string' }, 'no-serve': { type: 'boolean' } } });
   run(process.execPath, ['scripts/build.mjs']);
   installDependencies('bench');
-  const { buildSite, SITE } = await import('./lib/bench-site.mjs');
+  const { buildSite, SITE } = await import('./bench/site.mjs');
   await buildSite();
   progress(`The page's static files are in ${SITE}`);
   if (values['no-serve']) return;

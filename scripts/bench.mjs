@@ -1,8 +1,8 @@
 // Runs the benchmarks under Node. `npm run bench -- --help` lists the options.
 import { createRequire } from 'node:module';
 import path from 'node:path';
-import { installDependencies } from './lib/dependencies.mjs';
-import { main, ROOT, run, UserError } from './lib/shell.mjs';
+import { installDependencies } from './build/dependencies.mjs';
+import { main, ROOT, run, UserError } from './build/shell.mjs';
 
 /**
  * @param {string} entry a file of bench/, without its ending

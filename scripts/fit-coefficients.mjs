@@ -1,7 +1,7 @@
-// Fits the polynomials of the SIMD maths, and writes them to src/cc/simd_math_coefficients.h.
+// Fits the polynomials of the SIMD maths, and writes them to src/cc/simd/simd_math_coefficients.h.
 import fs from 'node:fs';
-import { erf } from './lib/float64-math.mjs';
-import { minimax } from './lib/minimax.mjs';
+import { erf } from './accuracy/float64-math.mjs';
+import { minimax } from './accuracy/minimax.mjs';
 
 /**
  * f(x) is about head(x) + factor(x) * P(x^power), with the error taken relative to scale(x), by default f(x).
@@ -109,4 +109,7 @@ const HEADER = `// Written by scripts/fit-coefficients.mjs: edit that. The lowes
 // clang-format off
 `;
 const declarations = Object.entries(FITS).map(([name, fit]) => declare(name, fit));
-fs.writeFileSync(new URL('../src/cc/simd_math_coefficients.h', import.meta.url), [HEADER, ...declarations].join('\n'));
+fs.writeFileSync(
+  new URL('../src/cc/simd/simd_math_coefficients.h', import.meta.url),
+  [HEADER, ...declarations].join('\n'),
+);

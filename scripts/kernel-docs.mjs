@@ -3,13 +3,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import esbuild from 'esbuild';
-import { DIST } from './lib/binaries.mjs';
-import { readKernelTable } from './lib/kernel-table.mjs';
-import { main, ROOT, UserError } from './lib/shell.mjs';
+import { DIST } from './build/binaries.mjs';
+import { readAbi } from './build/abi.mjs';
+import { main, ROOT, UserError } from './build/shell.mjs';
 
-// The bits of src/cc/tensor.h and src/cc/kernel_table.h.
-const DTYPES = ['float32', 'int32', 'bool', 'complex64', 'string'];
-const [OPTIONAL, LIST, WIDENED] = [1 << 8, 1 << 9, 1 << 12];
+const { facts, dtypes, kernels } = readAbi(fs.readFileSync(path.join(DIST, 'tfjs-backend-wasm-simd.wasm')));
 
 const INTRODUCTION = `# Kernels
 
@@ -27,9 +25,9 @@ float32 first. Any other dtype gets an \`Error\`. Kernels marked TS are TypeScri
  * @returns {string}
  */
 function dtypesOf(accepts) {
-  const names = DTYPES.filter((_, bit) => accepts & (1 << bit));
-  const shown = names.map((name) => (accepts & WIDENED && /int32|bool/.test(name) ? `(${name})` : name));
-  return shown.join() === DTYPES.join() ? 'any' : shown.join(' ');
+  const names = dtypes.filter((_, bit) => accepts & (1 << bit));
+  const shown = names.map((name) => (accepts & facts.WIDENED && /int32|bool/.test(name) ? `(${name})` : name));
+  return shown.join() === dtypes.join() ? 'any' : shown.join(' ');
 }
 
 /**
@@ -39,25 +37,25 @@ function dtypesOf(accepts) {
  * @returns {string}
  */
 function row(kernel, inputs, attrs) {
-  const groups = [...new Set(inputs.map(([, dtypes]) => dtypes))].map((dtypes) => {
-    const names = inputs.filter((input) => input[1] === dtypes).map(([name]) => `\`${name}\``);
-    return `${names.join(', ')}: ${dtypes}`;
+  const groups = [...new Set(inputs.map(([, accepted]) => accepted))].map((accepted) => {
+    const names = inputs.filter((input) => input[1] === accepted).map(([name]) => `\`${name}\``);
+    return `${names.join(', ')}: ${accepted}`;
   });
   return `| ${kernel} | ${groups.join('; ')} | ${attrs.join(', ')} |\n`;
 }
 
 /** @returns {Promise<string[]>} */
 async function scriptKernelRows() {
-  const source = fs.readFileSync(path.join(ROOT, 'src/ts/text/inputs.ts'), 'utf8');
+  const source = fs.readFileSync(path.join(ROOT, 'src/ts/backend/script_kernels/inputs.ts'), 'utf8');
   const { code } = await esbuild.transform(source, { loader: 'ts' });
   const { SCRIPT_KERNEL_INPUTS } = await import(`data:text/javascript,${encodeURIComponent(code)}`);
   return Object.entries(SCRIPT_KERNEL_INPUTS).map(([name, inputs]) => row(`${name} (TS)`, Object.entries(inputs), []));
 }
 
 await main(async () => {
-  const rows = readKernelTable(fs.readFileSync(path.join(DIST, 'tfjs-backend-wasm-simd.wasm'))).map((kernel) => {
+  const rows = kernels.map((kernel) => {
     const inputs = kernel.inputs.map(({ name, accepts }) => [
-      `${name}${accepts & LIST ? '…' : ''}${accepts & OPTIONAL ? '?' : ''}`,
+      `${name}${accepts & facts.LIST ? '…' : ''}${accepts & facts.OPTIONAL ? '?' : ''}`,
       dtypesOf(accepts),
     ]);
     return row(kernel.name, inputs, kernel.attrs);

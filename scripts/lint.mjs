@@ -4,11 +4,13 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { compile, WASM_BUILD } from './lib/compile.mjs';
-import { installDependencies } from './lib/dependencies.mjs';
-import { pinsOf } from './lib/pins.mjs';
-import { findProgram, main, outputOf, progress, ROOT, run, UserError } from './lib/shell.mjs';
-import { condaEnvironment, findConda, getToolchain } from './lib/toolchain.mjs';
+import { compile, WASM_BUILD } from './build/compile.mjs';
+import { installDependencies } from './build/dependencies.mjs';
+import { layerFaults } from './build/layers.mjs';
+import { checkPackageExports } from './build/package-exports.mjs';
+import { pinsOf } from './build/pins.mjs';
+import { findProgram, main, outputOf, progress, ROOT, run, UserError } from './build/shell.mjs';
+import { condaEnvironment, findConda, getToolchain } from './build/toolchain.mjs';
 
 const { values: options, positionals } = parseArgs({ allowPositionals: true, options: { fix: { type: 'boolean' } } });
 
@@ -46,10 +48,17 @@ async function tidy(files) {
     '-matomics',
     '-DCWASM_THREADS',
     '-Isrc/cc',
+    '-I.',
     ...includes,
   ];
   const batches = ['-P', String(os.availableParallelism()), '-I{}', await clangTool('clang-tidy'), '--quiet', '{}'];
   run('xargs', [...batches, '--', ...flags], { input: files.join('\n'), stdio: ['pipe', 2, 2] });
+}
+
+/** @param {string[]} files */
+function checkLayers(files) {
+  const faults = files.flatMap((file) => layerFaults(file, fs.readFileSync(path.join(ROOT, file), 'utf8')));
+  if (faults.length > 0) throw new UserError(faults.join('\n'));
 }
 
 await main(async () => {
@@ -61,6 +70,8 @@ await main(async () => {
 
   /** @type {[string, string[], (files: string[]) => void | Promise<void>][]} */
   const steps = [
+    ['layers', matching(/\.[ch]$/), checkLayers],
+    ['exports', matching(/^package\.json$|package-exports/), () => checkPackageExports(Boolean(options.fix))],
     [
       'clang-format',
       matching(/\.[ch]$/),

@@ -10,8 +10,8 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { APPROXIMATED, ULP_BOUND } from './lib/accuracy.mjs';
-import { WorstError } from './lib/worst-error.mjs';
+import { APPROXIMATED, ULP_BOUND } from './accuracy/accuracy.mjs';
+import { WorstError } from './accuracy/worst-error.mjs';
 
 /** Inputs in one call of a kernel. With its results it stays in L2. */
 const PIECE = 2 ** 15;
@@ -42,7 +42,7 @@ const hash = createHash('sha256').update(fs.readFileSync(path.join(path.dirname(
 const folder = path.join(root, 'build/sweep', hash.digest('hex').slice(0, 16));
 fs.mkdirSync(folder, { recursive: true });
 
-const backend = /** @type {import('../src/ts/backend').BackendWasm} */ (tf.backend());
+const backend = /** @type {import('../src/ts/backend/backend').BackendWasm} */ (tf.backend());
 const x = tf.zeros([PIECE]);
 
 /** @param {import('@tensorflow/tfjs-core').TensorInfo} tensor */

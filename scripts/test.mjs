@@ -3,12 +3,12 @@
 // --relaxed runs on the toolchain's Node.js, which has relaxed SIMD where Node.js 20 does not.
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
-import { installDependencies } from './lib/dependencies.mjs';
-import { main, ROOT, run, UserError } from './lib/shell.mjs';
-import { getToolchain } from './lib/toolchain.mjs';
+import { installDependencies } from './build/dependencies.mjs';
+import { main, ROOT, run, UserError } from './build/shell.mjs';
+import { getToolchain } from './build/toolchain.mjs';
 
 const SUITES = {
-  usual: ['tests/!(browser)/*.test.mjs'],
+  usual: ['tests/!(browser)/**/*.test.mjs'],
   browser: ['tests/browser/*.test.mjs'],
   sanitized: ['tests/conformance/*.test.mjs', 'tests/property/*.test.mjs'],
 };
@@ -28,7 +28,7 @@ await main(async () => {
   const env = { ...process.env };
   run(process.execPath, ['scripts/build.mjs']);
   if (suite === 'browser') ['tests/browser', 'bench'].forEach((folder) => installDependencies(folder));
-  if (suite === 'sanitized') env.CWASM_PACKAGE = await (await import('./lib/test-build.mjs')).buildForTests(suite);
+  if (suite === 'sanitized') env.CWASM_PACKAGE = await (await import('./build/test-build.mjs')).buildForTests(suite);
   if (has('--relaxed')) env.CWASM_BINARY = 'relaxed';
 
   const files = args.some((arg) => arg.endsWith('.test.mjs')) ? [] : SUITES[suite];

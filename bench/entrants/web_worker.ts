@@ -1,4 +1,4 @@
-// An entrant in a web worker. scripts/lib/bench-site.mjs puts the files where this looks for them.
+// An entrant in a web worker. scripts/bench/site.mjs puts the files where this looks for them.
 import * as litert from '@litertjs/core';
 import type { Tf } from '../values';
 import type { Host, Tfjs, WasmPackage } from './host';

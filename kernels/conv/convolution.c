@@ -1,10 +1,10 @@
 // A dense convolution as a product whose rows are the patches of the input, read in place through pointers.
-#include "convolution.h"
+#include "kernels/conv/convolution.h"
 
-#include "copy.h"
-#include "gemm.h"
-#include "simd.h"
-#include "winograd.h"
+#include "engines/copy/copy.h"
+#include "engines/gemm/gemm.h"
+#include "kernels/conv/winograd/winograd.h"
+#include "simd/simd.h"
 
 // With fewer channels than this, the start of each tap's loop costs more than a padded copy of the input does.
 #define FEW_CHANNELS 16
@@ -17,10 +17,6 @@ typedef struct {
   Span interior;       // of the width
   int32_t width_taps;  // 1 when a whole row of the filter is one run
 } Patches;
-
-static v128_t is_inside(v128_t origins, int32_t offset, const WindowAxis* axis) {
-  return wasm_u32x4_lt(wasm_i32x4_add(origins, wasm_i32x4_splat(offset)), wasm_i32x4_splat(axis->in));
-}
 
 // Each lane follows one output pixel. Addresses may wrap around until they are known to be inside.
 static int32_t locate_patches(const void* context, int32_t row, const float** runs, uint32_t* steps) {
@@ -62,13 +58,13 @@ static int32_t locate_patches(const void* context, int32_t row, const float** ru
     int32_t next = lane0;
     for (int32_t k = 0; k < w->depth.taps; k++) {
       const int32_t dz = k * w->depth.dilation;
-      const v128_t in_depth = is_inside((v128_t)fronts, dz, &w->depth);
+      const v128_t in_depth = lanes_inside((v128_t)fronts, dz, w->depth.in);
       for (int32_t i = 0; i < w->height.taps; i++) {
         const int32_t dy = i * w->height.dilation;
-        const v128_t in_height = wasm_v128_and(in_depth, is_inside((v128_t)tops, dy, &w->height));
+        const v128_t in_height = wasm_v128_and(in_depth, lanes_inside((v128_t)tops, dy, w->height.in));
         for (int32_t j = 0; j < patches->width_taps; j++, next += TILE_ROWS) {
           const int32_t dx = j * w->width.dilation;
-          const v128_t inside = wasm_v128_and(in_height, is_inside((v128_t)lefts, dx, &w->width));
+          const v128_t inside = wasm_v128_and(in_height, lanes_inside((v128_t)lefts, dx, w->width.in));
           const uint32_t offset = dz * plane_bytes + dy * line_bytes + dx * pixel_bytes;
           wasm_v128_store(runs + next, blend(inside, (v128_t)(origins + offset), zeros));
           wasm_v128_store(steps + next, wasm_v128_and(inside, step));
@@ -80,11 +76,11 @@ static int32_t locate_patches(const void* context, int32_t row, const float** ru
 }
 
 // Replaces the input by a copy that holds the padding of its width.
-static Status pad_width(Op* op, Patches* patches, int32_t padded_width) {
+static Status pad_width(Scratch* scratch, Patches* patches, int32_t padded_width) {
   Window* w = &patches->window;
   const int32_t lines = w->batch * w->depth.in * w->height.in;
   float* padded = NULL;
-  SCRATCH(op, padded, (double)lines * padded_width * w->channels);
+  SCRATCH(scratch, padded, (double)lines * padded_width * w->channels);
   const View all = view_dense(padded, 4, 3, (int32_t[]){lines, padded_width, w->channels});
   const View x = view_dense(patches->x, 4, 3, (int32_t[]){lines, w->width.in, w->channels});
   const int32_t bounds[] = {0, w->width.pad, w->width.pad + w->width.in, padded_width};
@@ -94,7 +90,7 @@ static Status pad_width(Op* op, Patches* patches, int32_t padded_width) {
     if (part == 1) {
       copy_view(&to, &x);
     } else {
-      fill_view(&to, &(float){0});
+      zero_view(&to);
     }
   }
   patches->x = padded;
@@ -103,7 +99,7 @@ static Status pad_width(Op* op, Patches* patches, int32_t padded_width) {
   return OK;
 }
 
-static Status convolve_patches(Op* op, const Convolution* conv) {
+static Status convolve_patches(Scratch* scratch, const Convolution* conv) {
   const Window* w = &conv->window;
   Patches patches = {.window = *w, .x = conv->x, .rows = w->batch * window_out_pixels(w), .width_taps = w->width.taps};
   Packed filter = {.taps = window_taps(w), .run = w->channels, .columns = conv->out_channels};
@@ -113,21 +109,22 @@ static Status convolve_patches(Op* op, const Convolution* conv) {
   const bool is_padded = padded_width > w->width.in;
   const bool is_worth_padding = w->channels < FEW_CHANNELS && padded_width / 4 <= w->width.in;
   if (w->width.taps > 1 && w->width.dilation == 1 && (!is_padded || is_worth_padding)) {
-    if (is_padded) TRY(pad_width(op, &patches, padded_width));
+    if (is_padded) TRY(pad_width(scratch, &patches, padded_width));
     patches.width_taps = 1;
     filter.taps /= w->width.taps;
     filter.run *= w->width.taps;
   }
 
   float* zeros = NULL;
-  SCRATCH(op, zeros, filter.run);
-  fill_elements(zeros, &(float){0}, 4, filter.run);
+  SCRATCH(scratch, zeros, filter.run);
+  FILL_ZEROS(zeros, filter.run);
   patches.zeros = zeros;
   patches.interior = window_interior(&patches.window.width);
   const int32_t reversed_taps = conv->filter_is_reversed ? window_taps(w) : 0;
-  TRY(pack_matrices(
-      op, &(Matrices){.data = conv->filter, .count = 1, .is_tensor = true, .reversed_taps = reversed_taps}, &filter));
-  return gemm_indirect(op, patches.rows, locate_patches, &patches, &filter, conv->epilogue, conv->out);
+  TRY(pack_matrices(scratch,
+                    &(Matrices){.data = conv->filter, .count = 1, .is_tensor = true, .reversed_taps = reversed_taps},
+                    &filter));
+  return gemm_indirect(scratch, patches.rows, locate_patches, &patches, &filter, conv->epilogue, conv->out);
 }
 
 static bool maps_pixel_to_pixel(const WindowAxis* axis) {
@@ -144,27 +141,27 @@ static bool patches_are_rows(const Window* w) {
          (covers_input(&w->depth) && covers_input(&w->height) && covers_input(&w->width));
 }
 
-Status convolve(Op* op, const Convolution* conv) {
+Status convolve(Scratch* scratch, const Convolution* conv) {
   const Window* w = &conv->window;
   const bool is_empty = !w->channels || !w->depth.in || !w->height.in || !w->width.in;
   if (is_empty || (patches_are_rows(w) && !conv->filter_is_reversed)) {
-    return gemm(op, &(Gemm){
-                        .batches = 1,
-                        .rows = w->batch * window_out_pixels(w),
-                        .depth = is_empty ? 0 : window_taps(w) * w->channels,
-                        .columns = conv->out_channels,
-                        .a = {.data = conv->x, .count = 1},
-                        .b = {.data = conv->filter, .count = 1, .is_tensor = true},
-                        .epilogue = conv->epilogue,
-                        .out = conv->out,
-                    });
+    return gemm(scratch, &(Gemm){
+                             .batches = 1,
+                             .rows = w->batch * window_out_pixels(w),
+                             .depth = is_empty ? 0 : window_taps(w) * w->channels,
+                             .columns = conv->out_channels,
+                             .a = {.data = conv->x, .count = 1},
+                             .b = {.data = conv->filter, .count = 1, .is_tensor = true},
+                             .epilogue = conv->epilogue,
+                             .out = conv->out,
+                         });
   }
-  void* const mark = op_scratch_mark();
+  void* const mark = scratch_mark(scratch);
   bool done = false;
-  if (op->options & OPTION_WINOGRAD) TRY(convolve_winograd(op, conv, &done));
-  TRY(op_scratch_release(op, mark));
-  if (!done) TRY(convolve_patches(op, conv));
-  return op_scratch_release(op, mark);
+  if (conv->may_use_winograd) TRY(convolve_winograd(scratch, conv, &done));
+  TRY(scratch_release(scratch, mark));
+  if (!done) TRY(convolve_patches(scratch, conv));
+  return scratch_release(scratch, mark);
 }
 
 void move_channels_last(float* to, const float* from, int32_t batch, int32_t channels, int32_t pixels) {

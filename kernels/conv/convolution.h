@@ -1,8 +1,9 @@
 // The forward convolutions, on which the kernels of this folder are built. All data has its channels last.
 #pragma once
 
-#include "epilogue.h"
-#include "window.h"
+#include "base/scratch.h"
+#include "engines/gemm/epilogue.h"
+#include "engines/window.h"
 
 typedef struct {
   Window window;  // its `channels_first` is ignored here, and `pad` is not negative
@@ -12,15 +13,19 @@ typedef struct {
   const float* filter;
   bool filter_is_reversed;  // its last tap comes first, and a dense one is [taps, out channels, in channels]
   int32_t out_channels;
+  bool may_use_winograd;
   const Epilogue* epilogue;
   float* out;  // not empty
 } Convolution;
 
 // 2-D or 3-D, by the cheapest algorithm for the shape.
-Status convolve(Op* op, const Convolution* conv);
+Status convolve(Scratch* scratch, const Convolution* conv);
 
 // 2-D. Output channel c reads input channel c / (out_channels / window.channels).
-Status convolve_depthwise(Op* op, const Convolution* conv);
+Status convolve_depthwise(Scratch* scratch, const Convolution* conv);
+
+// Points *x at a copy of the image in which each channel is repeated, so that it has `channels` of them.
+Status repeat_channels(Scratch* scratch, const Window* window, int32_t channels, const float** x);
 
 // Copies [batch, channels, pixels] to [batch, pixels, channels]; with the two swapped, it copies back.
 void move_channels_last(float* to, const float* from, int32_t batch, int32_t channels, int32_t pixels);

@@ -2,11 +2,11 @@
 //
 // For each output row, a table points at the input pixels of each filter row, or at zeros for padding. So borders
 // take the same path as the interior, and neighbouring outputs share the inputs that they have loaded.
-#include "convolution.h"
-#include "copy.h"
-#include "parallel.h"
-#include "simd.h"
-#include "weight_cache.h"
+#include "base/parallel.h"
+#include "base/weight_cache.h"
+#include "engines/copy/copy.h"
+#include "kernels/conv/convolution.h"
+#include "simd/simd.h"
 
 // Eight independent sums hide the latency of a multiply-add, and leave registers for a row of five taps.
 #define PIXELS 8
@@ -133,14 +133,14 @@ static void convolve_rows(const void* context, int32_t begin, int32_t end, int t
   }
 }
 
-static Status pack_weights(Op* op, const Convolution* conv, Job* job) {
+static Status pack_weights(Scratch* scratch, const Convolution* conv, Job* job) {
   static const char FORMAT = 0;
   const int32_t taps = window_taps(&job->window);
   const double floats = 4.0 * taps * divide_up(job->channels, 4);
   const WeightLayout layout = {&FORMAT, {taps, job->channels, conv->filter_is_reversed}};
   const CachedWeights cached = weight_cache_get(conv->filter, layout, 4 * floats);
   float* packed = cached.data;
-  if (!packed) SCRATCH(op, packed, floats);
+  if (!packed) SCRATCH(scratch, packed, floats);
   job->weights = packed;
   if (cached.is_packed) return OK;
   for (int32_t c = 0; c < job->channels; c += 4) {
@@ -152,7 +152,7 @@ static Status pack_weights(Op* op, const Convolution* conv, Job* job) {
   return OK;
 }
 
-static Status plan_tables(Op* op, Job* job) {
+static Status plan_tables(Scratch* scratch, Job* job) {
   const WindowAxis* width = &job->window.width;
   static PixelKernel* const SHARING[2][2] = {{taps3_stride1, taps3_stride2}, {taps5_stride1, taps5_stride2}};
   const bool shares = (width->taps == 3 || width->taps == 5) && width->stride <= 2 && width->dilation == 1;
@@ -167,8 +167,8 @@ static Status plan_tables(Op* op, Job* job) {
   const double entries = 4 * __builtin_ceil((by_column ? reach : pixels * width->taps) / 4);
   const double table_entries = entries * min_i32(job->window.height.taps, job->window.height.in) + 16;
   int32_t* columns = NULL;
-  SCRATCH(op, columns, entries);
-  SCRATCH(op, job->tables, parallel_threads() * table_entries);
+  SCRATCH(scratch, columns, entries);
+  SCRATCH(scratch, job->tables, parallel_threads() * table_entries);
   job->line_entries = (int32_t)entries;
   job->table_entries = (int32_t)table_entries;
   for (int32_t i = 0; i < job->line_entries; i++) {
@@ -183,20 +183,18 @@ static Status plan_tables(Op* op, Job* job) {
   return OK;
 }
 
-// With a channel multiplier, each input channel is repeated first.
-static Status repeat_channels(Op* op, Job* job) {
-  const Window* w = &job->window;
-  if (w->channels == job->channels || w->height.in == 0 || w->width.in == 0) return OK;
+Status repeat_channels(Scratch* scratch, const Window* w, int32_t channels, const float** x) {
+  if (w->channels == channels || w->height.in == 0 || w->width.in == 0) return OK;
   const int32_t size = w->batch * window_in_pixels(w) * w->channels;
-  const int32_t multiplier = job->channels / w->channels;
+  const int32_t multiplier = channels / w->channels;
   float* repeated = NULL;
-  SCRATCH(op, repeated, (double)size * multiplier);
-  copy_view_out(repeated, &(View){(char*)job->x, 4, 2, {size, multiplier}, {1, 0}});
-  job->x = repeated;
+  SCRATCH(scratch, repeated, (double)size * multiplier);
+  copy_view_out(repeated, &(View){(char*)*x, 4, 2, {size, multiplier}, {1, 0}});
+  *x = repeated;
   return OK;
 }
 
-Status convolve_depthwise(Op* op, const Convolution* conv) {
+Status convolve_depthwise(Scratch* scratch, const Convolution* conv) {
   const Window* w = &conv->window;
   Job job = {.window = *w, .x = conv->x, .epilogue = conv->epilogue, .out = conv->out, .channels = conv->out_channels};
   if (w->width.in == 1 && w->width.out == 1 && w->width.taps == 1 && w->width.pad == 0) {
@@ -206,13 +204,13 @@ Status convolve_depthwise(Op* op, const Convolution* conv) {
   }
   w = &job.window;
   float* zeros = NULL;
-  SCRATCH(op, zeros, job.channels);
-  fill_elements(zeros, &(float){0}, 4, job.channels);
+  SCRATCH(scratch, zeros, job.channels);
+  FILL_ZEROS(zeros, job.channels);
   job.zeros = zeros;
   job.bias = conv->epilogue->bias ? conv->epilogue->bias : zeros;
-  TRY(repeat_channels(op, &job));
-  TRY(plan_tables(op, &job));
-  TRY(pack_weights(op, conv, &job));
+  TRY(repeat_channels(scratch, w, job.channels, &job.x));
+  TRY(plan_tables(scratch, &job));
+  TRY(pack_weights(scratch, conv, &job));
   const float cycles = 0.2F * (float)w->width.out * (float)(job.channels + 4) * (float)window_taps(w);
   parallel_for(w->batch * w->height.out, cycles, convolve_rows, &job);
   return OK;

@@ -1,7 +1,8 @@
 // The forward convolution kernels: dense and depthwise, plain and fused, in both data formats.
-#include "convolution.h"
-#include "fused.h"
-#include "kernel.h"
+#include "kernels/common/bias_activation.h"
+#include "kernels/common/window_attrs.h"
+#include "kernels/conv/convolution.h"
+#include "runtime/kernel.h"
 
 typedef struct {
   int32_t spatial_rank;
@@ -10,13 +11,13 @@ typedef struct {
 
 typedef struct {
   Convolution conv;
-  Fusion fusion;
+  BiasActivation ending;
 } Plan;
 
 static Status prepare(Op* op) {
   const Row* row = op->kernel->row;
   Plan* plan = OP_PLAN(op, Plan);
-  plan->conv = (Convolution){0};
+  plan->conv = (Convolution){.may_use_winograd = op->options & OPTION_WINOGRAD};
   Window* window = &plan->conv.window;
   const int32_t* filter = op_input(op, 1)->shape.dims;
   TRY(op_expect_rank(op, 1, row->spatial_rank + 2));
@@ -28,7 +29,7 @@ static Status prepare(Op* op) {
   ENSURE(out_channels <= INT32_MAX, "the result is too large: it would have %lld channels", out_channels);
   plan->conv.out_channels = (int32_t)out_channels;
   TRY(op_declare_output(op, F32, window_output_shape(window, plan->conv.out_channels)));
-  return fusion_prepare(op, window->channels_first ? 1 : row->spatial_rank + 1, &plan->fusion);
+  return bias_activation_prepare(op, window->channels_first ? 1 : row->spatial_rank + 1, &plan->ending);
 }
 
 static Status run(Op* op) {
@@ -39,25 +40,25 @@ static Status run(Op* op) {
   const Tensor* x = op_input(op, 0);
   const Tensor* out = op_output(op, 0);
   Epilogue epilogue;
-  TRY(fusion_epilogue(op, &plan->fusion, &epilogue));
+  TRY(bias_activation_epilogue(op, &plan->ending, &epilogue));
   conv->x = x->data;
   conv->filter = op_input(op, 1)->data;
   conv->epilogue = &epilogue;
   conv->out = out->data;
   if (window->channels_first) {
     float* interleaved = NULL;
-    SCRATCH(op, interleaved, x->size);
-    SCRATCH(op, conv->out, out->size);
+    SCRATCH(op->scratch, interleaved, x->size);
+    SCRATCH(op->scratch, conv->out, out->size);
     if (x->size > 0)
       move_channels_last(interleaved, x->data, window->batch, window->channels, window_in_pixels(window));
     conv->x = interleaved;
   }
-  TRY(row->depthwise ? convolve_depthwise(op, conv) : convolve(op, conv));
+  TRY(row->depthwise ? convolve_depthwise(op->scratch, conv) : convolve(op->scratch, conv));
   if (window->channels_first) {
     // NOLINTNEXTLINE(readability-suspicious-call-argument): swapped, it moves the channels back
     move_channels_last(out->data, conv->out, window->batch, window_out_pixels(window), conv->out_channels);
   }
-  fusion_finish(op, &plan->fusion);
+  bias_activation_finish(op, &plan->ending);
   return OK;
 }
 
@@ -67,8 +68,9 @@ static Status run(Op* op) {
 #define ROW(...) \
   .prepare = prepare, .run = run, .row = &(const Row) { __VA_ARGS__ }
 
-KERNEL(Conv2D, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(2, false))
-KERNEL(Conv3D, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(3, false))
-KERNEL(DepthwiseConv2dNative, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(2, true))
-KERNEL(FusedConv2D, .inputs = {INPUTS, FUSED_INPUTS(AS_F32)}, .attrs = {ATTRS, FUSED_ATTRS}, ROW(2, false))
-KERNEL(FusedDepthwiseConv2D, .inputs = {INPUTS, FUSED_INPUTS(AS_F32)}, .attrs = {ATTRS, FUSED_ATTRS}, ROW(2, true))
+KERNEL(Conv2D, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(.spatial_rank = 2))
+KERNEL(Conv3D, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(.spatial_rank = 3))
+KERNEL(DepthwiseConv2dNative, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(.spatial_rank = 2, .depthwise = true))
+KERNEL(FusedConv2D, .inputs = {INPUTS, FUSED_INPUTS(AS_F32)}, .attrs = {ATTRS, FUSED_ATTRS}, ROW(.spatial_rank = 2))
+KERNEL(FusedDepthwiseConv2D, .inputs = {INPUTS, FUSED_INPUTS(AS_F32)}, .attrs = {ATTRS, FUSED_ATTRS},
+       ROW(.spatial_rank = 2, .depthwise = true))

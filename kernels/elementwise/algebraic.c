@@ -1,13 +1,14 @@
 // Signs, squares, roots and reciprocals. int32 wraps around.
-#include "simd_math.h"
-#include "unary.h"
+#include "kernels/common/unary.h"
+#include "simd/simd_math.h"
 
 static inline v128_t neg_f32(v128_t x) { return wasm_v128_xor(x, INTS(INT32_MIN)); }
-UNARY(Neg, .f32 = neg_f32, .i32 = wasm_i32x4_neg)
+UNARY(Neg, .f32 = neg_f32, .i32 = wasm_i32x4_neg, .unrolled = true)
 
 static inline v128_t reciprocal_f32(v128_t x) { return wasm_f32x4_div(FLOATS(1), x); }
-UNARY(Reciprocal, .f32 = reciprocal_f32)
-UNARY_KERNEL(Inv, Reciprocal_map, AS_F32)
+UNARY_MAP(RECIPROCAL, .f32 = reciprocal_f32, .unrolled = true)
+UNARY_KERNEL(Reciprocal, RECIPROCAL, AS_F32)
+UNARY_KERNEL(Inv, RECIPROCAL, AS_F32)
 
 static inline v128_t rsqrt_f32(v128_t x) { return reciprocal_f32(wasm_f32x4_sqrt(x)); }
 UNARY(Rsqrt, .f32 = rsqrt_f32, .cycles = 2)
@@ -18,10 +19,10 @@ static inline v128_t sign_f32(v128_t x) {
   return wasm_f32x4_convert_i32x4(wasm_i32x4_sub(is_negative(x), above));
 }
 static inline v128_t sign_i32(v128_t x) { return wasm_i32x4_min(wasm_i32x4_max(x, INTS(-1)), INTS(1)); }
-UNARY(Sign, .f32 = sign_f32, .i32 = sign_i32)
+UNARY(Sign, .f32 = sign_f32, .i32 = sign_i32, .unrolled = true)
 
 UNARY(Sqrt, .f32 = wasm_f32x4_sqrt, .cycles = 1)
 
 static inline v128_t square_f32(v128_t x) { return wasm_f32x4_mul(x, x); }
 static inline v128_t square_i32(v128_t x) { return wasm_i32x4_mul(x, x); }
-UNARY(Square, .f32 = square_f32, .i32 = square_i32)
+UNARY(Square, .f32 = square_f32, .i32 = square_i32, .unrolled = true)

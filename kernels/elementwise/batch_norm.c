@@ -1,7 +1,8 @@
 // FusedBatchNorm: (x - mean) * gain + offset, where gain = scale / sqrt(variance + epsilon) is computed once.
 // The mean is not folded into the offset, since that would lose the digits of an x that is close to a large mean.
-#include "kernel.h"
-#include "lane_loop.h"
+#include "engines/broadcast/broadcast.h"
+#include "runtime/kernel.h"
+#include "simd/lane_loop.h"
 
 enum { X, MEAN, VARIANCE, SCALE, OFFSET };
 
@@ -31,17 +32,15 @@ ALWAYS_INLINE v128_t gain_lanes(const void* epsilon, const v128_t* in) {
 
 static void gain_loop(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars,
                       const void* epsilon) {
-  lane_loop((LaneOp){.apply = gain_lanes, .context = epsilon, .inputs = 2, .width = 4, .compact = true}, count, out,
-            inputs, 0);
+  lane_loop((LaneOp){.apply = gain_lanes, .context = epsilon, .inputs = 2, .width = 4}, count, out, inputs, 0);
 }
 
 ALWAYS_INLINE v128_t normalize_lanes(UNUSED const void* context, const v128_t* in) {
   return madd(wasm_f32x4_sub(in[0], in[1]), in[2], in[3]);
 }
 
-static void normalize_loop(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars,
-                           UNUSED const void* params) {
-  lane_loop((LaneOp){.apply = normalize_lanes, .inputs = 4, .width = 4}, count, out, inputs, 0);
+FLAT_LOOP(normalize_loop) {
+  lane_loop((LaneOp){.apply = normalize_lanes, .inputs = 4, .width = 4, .unrolled = true}, count, out, inputs, 0);
 }
 
 // Padded, since a tensor is read in whole vectors.
@@ -57,7 +56,7 @@ static Status run(Op* op) {
 
   const int32_t gain_count = shape_product(&plan->gain_shape, 0, plan->gain_shape.rank);
   float* gains = NULL;
-  SCRATCH(op, gains, gain_count);
+  SCRATCH(op->scratch, gains, gain_count);
   const Tensor gain = {.data = gains, .dtype = F32, .size = gain_count, .shape = plan->gain_shape};
   const Broadcast find_gain = {.loop = gain_loop, .params = &plan->epsilon, .cycles = 2};
   broadcast_run(&find_gain, &gain, (const Tensor*[]){scale, op_input(op, VARIANCE)}, 2);

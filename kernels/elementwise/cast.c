@@ -1,6 +1,6 @@
 // Cast: converts between the numeric dtypes.
-#include "convert.h"
-#include "kernel.h"
+#include "engines/copy/convert.h"
+#include "runtime/kernel.h"
 
 static Status prepare(Op* op) {
   const Tensor* x = op_input(op, 0);

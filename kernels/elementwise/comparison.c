@@ -1,8 +1,9 @@
 // Comparisons. Strings are compared through their handles.
-#include "binary.h"
+#include "kernels/common/binary.h"
 
-#define COMPARISON(Name, relation)                                                               \
-  BINARY_MAP(Name, .f32 = wasm_f32x4_##relation, .i32 = wasm_i32x4_##relation, .compares = true) \
+#define COMPARISON(Name, relation)                                                                     \
+  BINARY_MAP(Name##_map, .f32 = wasm_f32x4_##relation, .i32 = wasm_i32x4_##relation, .compares = true, \
+             .unrolled = true)                                                                         \
   BINARY_KERNEL(Name, Name##_map, REAL | STRING | COMPARED)
 
 COMPARISON(Equal, eq)

@@ -1,9 +1,10 @@
-// Joins complex numbers and takes them apart, and the absolute value, which takes any numeric dtype.
-#include "simd_math_f64.h"
-#include "unary.h"
+// Joins complex numbers and takes them apart.
+#include "kernels/elementwise/complex.h"
 
-static void join_loop(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars,
-                      UNUSED const void* params) {
+#include "runtime/kernel.h"
+#include "simd/simd_math_f64.h"
+
+FLAT_LOOP(join_loop) {
   const float* real = inputs[0];
   const float* imag = inputs[1];
   for (float* to = out; count > 0; count -= 4, real += 4, imag += 4, to += 8) {
@@ -33,11 +34,8 @@ ALWAYS_INLINE void parts_loop(v128_t of_parts(v128_t real, v128_t imag), int32_t
   }
 }
 
-#define PARTS_LOOP(name, of_parts)                                                               \
-  static void name(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars, \
-                   UNUSED const void* params) {                                                  \
-    parts_loop(of_parts, count, out, inputs[0]);                                                 \
-  }
+#define PARTS_LOOP(name, of_parts) \
+  FLAT_LOOP(name) { parts_loop(of_parts, count, out, inputs[0]); }
 
 static inline v128_t real_part(v128_t real, UNUSED v128_t imag) { return real; }
 static inline v128_t imag_part(UNUSED v128_t real, v128_t imag) { return imag; }
@@ -68,19 +66,7 @@ static Status parts_prepare(Op* op) {
 
 static const MapKernel REAL_PART = {.c64 = real_loop};
 static const MapKernel IMAG_PART = {.c64 = imag_loop};
-static const MapKernel MODULUS = {.c64 = modulus_loop, .cycles = 4};
+const MapKernel MODULUS = {.c64 = modulus_loop, .cycles = 4};
 KERNEL(Real, .inputs = {{"input", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &REAL_PART)
 KERNEL(Imag, .inputs = {{"input", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &IMAG_PART)
 KERNEL(ComplexAbs, .inputs = {{"x", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &MODULUS)
-
-UNARY_MAP(Abs, .f32 = magnitude_of, .i32 = wasm_i32x4_abs)
-
-static Status abs_prepare(Op* op) { return op_input(op, 0)->dtype == C64 ? parts_prepare(op) : map_prepare(op); }
-
-static Status abs_run(Op* op) {
-  const Tensor* x = op_input(op, 0);
-  map_tensors(x->dtype == C64 ? &MODULUS : &Abs_map, op_output(op, 0), &x, 1);
-  return OK;
-}
-
-KERNEL(Abs, .inputs = {{"x", NUMERIC}}, .prepare = abs_prepare, .run = abs_run, .row = &Abs_map)

@@ -4,13 +4,13 @@
 // float32 or int32 numbers cannot while it is below 2^28, nor can one of two int32 numbers at all.
 #include <math.h>
 
-#include "binary.h"
-#include "simd_math_f64.h"
+#include "kernels/common/binary.h"
+#include "simd/simd_math_f64.h"
 
 typedef v128_t Rounding(v128_t x);
 
 static inline v128_t divide_f32(v128_t a, v128_t b) { return wasm_f32x4_div(a, b); }
-BINARY(RealDiv, .f32 = divide_f32)
+BINARY(RealDiv, .f32 = divide_f32, .unrolled = true)
 
 ALWAYS_INLINE v128_t zero_where_zero(v128_t x, v128_t divisor) {
   return wasm_v128_andnot(x, wasm_i32x4_eq(divisor, wasm_i32x4_const_splat(0)));
@@ -40,9 +40,8 @@ static Status prepare_floor_div(Op* op) {
   return OK;
 }
 
-BINARY_MAP(FloorDiv, .f32 = floor_div_f32, .i32 = floor_div_i32, .cycles = 2)
-KERNEL(FloorDiv, .inputs = {{"a", REAL}, {"b", REAL}}, .prepare = prepare_floor_div, .run = map_run,
-       .row = &FloorDiv_map)
+BINARY_MAP(FLOOR_DIV, .f32 = floor_div_f32, .i32 = floor_div_i32, .cycles = 2)
+KERNEL(FloorDiv, .inputs = {{"a", REAL}, {"b", REAL}}, .prepare = prepare_floor_div, .run = map_run, .row = &FLOOR_DIV)
 
 ALWAYS_INLINE v128_t truncate_div_f32(v128_t a, v128_t b) {
   const v128_t quotient = wasm_f32x4_div(a, b);

@@ -1,12 +1,19 @@
 // exp, log, and the smooth activations.
-#include "simd_math.h"
-#include "unary.h"
+#include "kernels/common/binary.h"
+#include "kernels/common/unary.h"
+#include "simd/simd_math.h"
 
 UNARY(Elu, .f32 = elu_f32, .cycles = 2)
 UNARY(Exp, .f32 = exp_f32, .cycles = 2)
 UNARY(Expm1, .f32 = expm1_f32, .cycles = 2)
 UNARY(Log, .f32 = log_f32, .cycles = 2)
 UNARY(Sigmoid, .f32 = sigmoid_f32, .cycles = 2)
+
+static inline v128_t elu_grad_f32(v128_t dy, v128_t y) {
+  return wasm_f32x4_mul(dy, wasm_f32x4_pmin(wasm_f32x4_add(y, FLOATS(1)), FLOATS(1)));
+}
+BINARY_MAP(ELU_GRAD, .f32 = elu_grad_f32, .unrolled = true)
+KERNEL(EluGrad, .inputs = {{"dy", AS_F32}, {"y", AS_F32}}, .prepare = map_prepare, .run = map_run, .row = &ELU_GRAD)
 
 // y / sqrt(1 + y^2) tends to 1 by itself, so one polynomial y serves every x. At 4.5 it has reached 1.
 ALWAYS_INLINE v128_t erf_f32(v128_t x) {

@@ -1,6 +1,6 @@
 // The hyperbolic functions and their inverses. The odd ones work on |x| and then take the sign of x.
-#include "simd_math.h"
-#include "unary.h"
+#include "kernels/common/unary.h"
+#include "simd/simd_math.h"
 
 // sinh or cosh of n ln 2 + r, by the addition theorems, with sinh(n ln 2) and cosh(n ln 2) = 2^(n-1) -+ 2^(-n-1).
 ALWAYS_INLINE v128_t sinh_or_cosh(v128_t magnitude, bool is_sinh) {

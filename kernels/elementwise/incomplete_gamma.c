@@ -2,8 +2,8 @@
 // Each element takes its own method and its own number of terms, so they go one at a time.
 #include <math.h>
 
-#include "kernel.h"
-#include "map.h"
+#include "kernels/common/map.h"
+#include "runtime/kernel.h"
 
 // From here on the asymptotic form is within 1e-6, and the others would need hundreds of terms.
 #define LARGE_A 2000
@@ -70,8 +70,7 @@ static double incomplete_gamma(double a, double x, bool upper) {
 }
 
 #define GAMMA_KERNEL(Name, upper)                                                                                    \
-  static void Name##_loop(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars,              \
-                          UNUSED const void* params) {                                                               \
+  FLAT_LOOP(Name##_loop) {                                                                                           \
     for (int32_t i = 0; i < count; i++) {                                                                            \
       ((float*)out)[i] = (float)incomplete_gamma(((const float*)inputs[0])[i], ((const float*)inputs[1])[i], upper); \
     }                                                                                                                \

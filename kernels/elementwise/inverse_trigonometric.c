@@ -1,7 +1,7 @@
 // acos, asin, atan and atan2.
-#include "binary.h"
-#include "simd_math.h"
-#include "unary.h"
+#include "kernels/common/binary.h"
+#include "kernels/common/unary.h"
+#include "simd/simd_math.h"
 
 #define PI 0x1.921fb6p1F
 #define HALF_PI (PI / 2)

@@ -1,26 +1,20 @@
 // The activations that are made of straight lines. All of them keep NaN.
-#include "binary.h"
-#include "simd_math.h"
-#include "unary.h"
+#include "kernels/common/binary.h"
+#include "kernels/common/unary.h"
+#include "simd/simd_math.h"
 
 // -0 gives +0.
 static inline v128_t relu_f32(v128_t x) { return wasm_v128_andnot(x, wasm_f32x4_le(x, wasm_f32x4_const_splat(0))); }
 static inline v128_t relu_i32(v128_t x) { return wasm_i32x4_max(x, wasm_i32x4_const_splat(0)); }
-UNARY(Relu, .f32 = relu_f32, .i32 = relu_i32)
+UNARY(Relu, .f32 = relu_f32, .i32 = relu_i32, .unrolled = true)
 
 static inline v128_t relu6_f32(v128_t x) { return wasm_f32x4_pmin(relu_f32(x), FLOATS(6)); }
 static inline v128_t relu6_i32(v128_t x) { return wasm_i32x4_min(relu_i32(x), INTS(6)); }
-UNARY(Relu6, .f32 = relu6_f32, .i32 = relu6_i32)
+UNARY(Relu6, .f32 = relu6_f32, .i32 = relu6_i32, .unrolled = true)
 
 static inline v128_t prelu_f32(v128_t x, v128_t alpha) { return blend(is_negative(x), wasm_f32x4_mul(x, alpha), x); }
-BINARY_MAP(Prelu, .f32 = prelu_f32)
-KERNEL(Prelu, .inputs = {{"x", AS_F32}, {"alpha", AS_F32}}, .prepare = map_prepare, .run = map_run, .row = &Prelu_map)
-
-static inline v128_t elu_grad_f32(v128_t dy, v128_t y) {
-  return wasm_f32x4_mul(dy, wasm_f32x4_pmin(wasm_f32x4_add(y, FLOATS(1)), FLOATS(1)));
-}
-BINARY_MAP(EluGrad, .f32 = elu_grad_f32)
-KERNEL(EluGrad, .inputs = {{"dy", AS_F32}, {"y", AS_F32}}, .prepare = map_prepare, .run = map_run, .row = &EluGrad_map)
+BINARY_MAP(PRELU, .f32 = prelu_f32, .unrolled = true)
+KERNEL(Prelu, .inputs = {{"x", AS_F32}, {"alpha", AS_F32}}, .prepare = map_prepare, .run = map_run, .row = &PRELU)
 
 // An op's attributes, in every lane and in the dtype that it computes in.
 typedef struct {
@@ -52,7 +46,7 @@ static Status leaky_relu_prepare(Op* op) {
 }
 
 KERNEL(LeakyRelu, .inputs = {{"x", AS_F32}}, .attrs = {"alpha"}, .prepare = leaky_relu_prepare, .run = run_with_alpha,
-       .row = &Prelu_map)
+       .row = &PRELU)
 
 static inline v128_t step_f32(v128_t x, v128_t alpha) {
   const v128_t zero = wasm_f32x4_const_splat(0);
@@ -61,7 +55,7 @@ static inline v128_t step_f32(v128_t x, v128_t alpha) {
 static inline v128_t step_i32(v128_t x, v128_t alpha) {
   return blend(wasm_i32x4_gt(x, wasm_i32x4_const_splat(0)), INTS(1), alpha);
 }
-BINARY_MAP(Step, .f32 = step_f32, .i32 = step_i32)
+BINARY_MAP(STEP, .f32 = step_f32, .i32 = step_i32, .unrolled = true)
 
 // Whole numbers stay int32 if alpha is one too.
 static Status step_prepare(Op* op) {
@@ -71,8 +65,7 @@ static Status step_prepare(Op* op) {
   return prepare_with_settings(op, whole ? I32 : F32, alpha, 0);
 }
 
-KERNEL(Step, .inputs = {{"x", REAL}}, .attrs = {"alpha"}, .prepare = step_prepare, .run = run_with_alpha,
-       .row = &Step_map)
+KERNEL(Step, .inputs = {{"x", REAL}}, .attrs = {"alpha"}, .prepare = step_prepare, .run = run_with_alpha, .row = &STEP)
 
 ALWAYS_INLINE v128_t clip_f32(const void* bounds, const v128_t* x) {
   return clamp_f32(x[0], ((const Settings*)bounds)->values[0], ((const Settings*)bounds)->values[1]);
@@ -82,11 +75,11 @@ ALWAYS_INLINE v128_t clip_i32(const void* bounds, const v128_t* x) {
                         ((const Settings*)bounds)->values[1]);
 }
 
-#define CLIP_LOOP(clip)                                                                                       \
-  static void clip##_loop(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars,       \
-                          const void* params) {                                                               \
-    const Settings bounds = *(const Settings*)params;                                                         \
-    lane_loop((LaneOp){.apply = (clip), .context = &bounds, .inputs = 1, .width = 4}, count, out, inputs, 0); \
+#define CLIP_LOOP(clip)                                                                                             \
+  FLAT_LOOP(clip##_loop) {                                                                                          \
+    const Settings bounds = *(const Settings*)params;                                                               \
+    lane_loop((LaneOp){.apply = (clip), .context = &bounds, .inputs = 1, .width = 4, .unrolled = true}, count, out, \
+              inputs, 0);                                                                                           \
   }
 CLIP_LOOP(clip_f32)
 CLIP_LOOP(clip_i32)

@@ -1,6 +1,6 @@
 // Powers. Special values follow JavaScript, as on the cpu backend: unlike in C, 1 ^ NaN and 1 ^ Infinity are NaN.
-#include "binary.h"
-#include "simd_math_f64.h"
+#include "kernels/common/binary.h"
+#include "simd/simd_math_f64.h"
 
 // 2^(y log2(x)) in float64, which is so close that a power which float32 can hold comes out exact.
 // `limit` is added to the logarithm: it is infinite or NaN where x is not positive and finite.
@@ -51,22 +51,22 @@ ALWAYS_INLINE v128_t pow_i32(v128_t base, v128_t exponent) {
   return wasm_v128_andnot(power, vanishes);
 }
 
-BINARY_MAP(Pow, .f32 = pow_f32, .i32 = pow_i32, .cycles = 10)
+BINARY_MAP(POW, .f32 = pow_f32, .i32 = pow_i32, .cycles = 10)
 
 static inline v128_t squared_f32(v128_t x, UNUSED v128_t y) { return wasm_f32x4_mul(x, x); }
 static inline v128_t cubed_f32(v128_t x, v128_t y) { return wasm_f32x4_mul(squared_f32(x, y), x); }
-BINARY_MAP(Squared, .f32 = squared_f32, .cycles = 0.1F)
-BINARY_MAP(Cubed, .f32 = cubed_f32, .cycles = 0.1F)
+BINARY_MAP(SQUARED, .f32 = squared_f32, .cycles = 0.1F)
+BINARY_MAP(CUBED, .f32 = cubed_f32, .cycles = 0.1F)
 
 // Variances and GELU raise whole tensors to these two exponents.
 static Status pow_run(Op* op) {
   const Tensor* inputs[] = {op_input(op, 0), op_input(op, 1)};
   const float exponent = inputs[1]->dtype == F32 && inputs[1]->size == 1 ? *(const float*)inputs[1]->data : 0;
-  map_tensors(exponent == 2 ? &Squared_map : exponent == 3 ? &Cubed_map : &Pow_map, op_output(op, 0), inputs, 2);
+  map_tensors(exponent == 2 ? &SQUARED : exponent == 3 ? &CUBED : &POW, op_output(op, 0), inputs, 2);
   return OK;
 }
 
-KERNEL(Pow, .inputs = {{"a", REAL}, {"b", REAL}}, .prepare = map_prepare, .run = pow_run, .row = &Pow_map)
+KERNEL(Pow, .inputs = {{"a", REAL}, {"b", REAL}}, .prepare = map_prepare, .run = pow_run, .row = &POW)
 
 ALWAYS_INLINE v128_t pow_derivative_f32(v128_t a, v128_t b) {
   return wasm_f32x4_mul(b, pow_f32(a, wasm_f32x4_sub(b, FLOATS(1))));

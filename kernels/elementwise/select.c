@@ -1,6 +1,7 @@
 // Select: takes each element from `t` where the condition holds, and else from `e`.
-#include "kernel.h"
-#include "map.h"
+#include "engines/broadcast/broadcast.h"
+#include "runtime/kernel.h"
+#include "simd/lane_loop.h"
 
 // Sixteen bytes of the result, for elements of `width` bytes.
 ALWAYS_INLINE v128_t select_vector(const char* condition, const char* t, const char* e, int32_t width) {

@@ -1,6 +1,6 @@
 // sin, cos and tan: the angle is reduced to an eighth of a turn either way, where polynomials serve.
-#include "simd_math_f64.h"
-#include "unary.h"
+#include "kernels/common/unary.h"
+#include "simd/simd_math_f64.h"
 
 // Below this, quarters * HALF_PI_HIGH is exact: the constant has 33 bits.
 #define HUGE_ANGLE 0x1p20F

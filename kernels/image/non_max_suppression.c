@@ -1,8 +1,8 @@
 // NonMaxSuppressionV3, V4 and V5. Candidates leave a heap best first, and each is compared with the boxes kept so far.
 // Vectors of floats pass over the boxes that are clearly too far away, and doubles decide on the rest.
-#include "copy_plane.h"
-#include "kernel.h"
-#include "simd.h"
+#include "engines/copy/copy_plane.h"
+#include "runtime/kernel.h"
+#include "simd/simd.h"
 
 typedef enum { INDICES, WITH_COUNT, WITH_SCORES } Outputs;
 
@@ -135,10 +135,10 @@ static Status select_boxes(Op* op, Selection* selection, int32_t most) {
   const float* corners = op_input(op, 0)->data;
   const Tensor* scores = op_input(op, 1);
   Candidate* heap = NULL;
-  SCRATCH(op, heap, scores->size);
-  SCRATCH(op, selection->groups, divide_up(most, 4));
-  SCRATCH(op, selection->indices, most);
-  SCRATCH(op, selection->scores, most);
+  SCRATCH(op->scratch, heap, scores->size);
+  SCRATCH(op->scratch, selection->groups, divide_up(most, 4));
+  SCRATCH(op->scratch, selection->indices, most);
+  SCRATCH(op->scratch, selection->scores, most);
   int32_t count = 0;
   for (int32_t i = 0; i < scores->size; i++) {
     heap[count] = (Candidate){((const float*)scores->data)[i], i, 0};
@@ -201,7 +201,7 @@ static Status run(Op* op) {
   const Tensor* indices = op_output(op, 0);
   const size_t bytes = sizeof(int32_t) * selection->kept;
   copy_bytes(indices->data, selection->indices, bytes);
-  fill_elements((char*)indices->data + bytes, &(int32_t){0}, sizeof(int32_t), indices->size - selection->kept);
+  FILL_ZEROS((int32_t*)indices->data + selection->kept, indices->size - selection->kept);
   if (outputs == WITH_COUNT) *(int32_t*)op_output(op, 1)->data = selection->kept;
   if (outputs == WITH_SCORES) copy_bytes(op_output(op, 1)->data, selection->scores, bytes);
   return OK;

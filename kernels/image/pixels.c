@@ -1,4 +1,4 @@
-#include "pixels.h"
+#include "kernels/image/pixels.h"
 
 typedef struct {
   const char* base;

@@ -1,7 +1,7 @@
 // What the kernels that sample an image do with its pixels. A pixel is `channels` adjacent 32-bit elements.
 #pragma once
 
-#include "simd.h"
+#include "simd/simd.h"
 
 // Exact where a equals b, so that flat regions stay flat.
 static inline v128_t lerp(v128_t a, v128_t b, v128_t fraction) { return madd(wasm_f32x4_sub(b, a), fraction, a); }
@@ -13,10 +13,8 @@ static inline const void* byte_at(const char* base, uint32_t offset) {
 
 // The 32-bit elements at four byte offsets from `base`.
 ALWAYS_INLINE v128_t gather_lanes(const char* base, const uint32_t* offsets) {
-  v128_t lanes = wasm_v128_load32_zero(byte_at(base, offsets[0]));
-  lanes = wasm_v128_load32_lane(byte_at(base, offsets[1]), lanes, 1);
-  lanes = wasm_v128_load32_lane(byte_at(base, offsets[2]), lanes, 2);
-  return wasm_v128_load32_lane(byte_at(base, offsets[3]), lanes, 3);
+  return gather_four(byte_at(base, offsets[0]), byte_at(base, offsets[1]), byte_at(base, offsets[2]),
+                     byte_at(base, offsets[3]));
 }
 
 // How a loop fills its vectors: with four pixels of one channel, with one whole pixel, or with a part of one.

@@ -1,7 +1,7 @@
-#include "resample.h"
+#include "kernels/image/resample.h"
 
-#include "copy_plane.h"
-#include "pixels.h"
+#include "engines/copy/copy_plane.h"
+#include "kernels/image/pixels.h"
 
 // The taps of the output columns [begin, end), which are those inside the image. Offsets are in bytes.
 typedef struct {
@@ -199,7 +199,7 @@ Status resample(Op* op, const Resampling* how) {
   const int32_t* dims = job.out->shape.dims;
   job.table_length = round_up(dims[2], 16);
   job.row_length = how->sampling == BILINEAR ? round_up(dims[2] * dims[3], 16) : 0;
-  SCRATCH(op, job.scratch, (3.0 * job.table_length + 2.0 * job.row_length) * parallel_threads());
+  SCRATCH(op->scratch, job.scratch, (3.0 * job.table_length + 2.0 * job.row_length) * parallel_threads());
   parallel_for(dims[0] * dims[1], (float)dims[2] * (3 + 0.5F * (float)dims[3]), resample_rows, &job);
   return OK;
 }

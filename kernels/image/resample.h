@@ -1,7 +1,7 @@
 // Samples images on an upright grid, whose rows and columns each map to the input on their own.
 #pragma once
 
-#include "kernel.h"
+#include "runtime/kernel.h"
 
 // Output i lies at the input position (i + shift) * step + origin. In doubles, so that long axes stay exact.
 typedef struct {

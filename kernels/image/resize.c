@@ -1,5 +1,5 @@
 // ResizeBilinear, ResizeNearestNeighbor and CropAndResize.
-#include "resize.h"
+#include "kernels/image/resize.h"
 
 static AxisMap resize_axis(const Op* op, int32_t in, int32_t out, bool bilinear) {
   const bool aligned = attr_flag(op, "alignCorners") && out > 1;
@@ -35,23 +35,23 @@ static Status declare_resized(Op* op, DType dtype, int32_t count, const char* si
 }
 
 static Status prepare_resize(Op* op) {
-  const bool bilinear = *(const bool*)op->kernel->row;
+  const bool bilinear = ((const ResizeRow*)op->kernel->row)->bilinear;
   const Tensor* images = op_input(op, 0);
   return declare_resized(op, bilinear ? F32 : images->dtype, images->shape.dims[0], "size");
 }
 
 static Status run_resize(Op* op) {
-  const bool bilinear = *(const bool*)op->kernel->row;
+  const bool bilinear = ((const ResizeRow*)op->kernel->row)->bilinear;
   const Resampling how = resize_sampling(op, &op_input(op, 0)->shape, &op_output(op, 0)->shape, bilinear);
   return resample(op, &how);
 }
 
-#define RESIZE(Name, dtypes, bilinear)                                                                \
+#define RESIZE(Name, dtypes, ...)                                                                     \
   KERNEL(Name, .inputs = {{"images", dtypes}}, .attrs = {"size", "alignCorners", "halfPixelCenters"}, \
-         .prepare = prepare_resize, .run = run_resize, .row = &(const bool){bilinear})
+         .prepare = prepare_resize, .run = run_resize, .row = &(const ResizeRow){__VA_ARGS__})
 
-RESIZE(ResizeBilinear, REAL, true)
-RESIZE(ResizeNearestNeighbor, F32 | I32, false)
+RESIZE(ResizeBilinear, REAL, .bilinear = true)
+RESIZE(ResizeNearestNeighbor, F32 | I32, .bilinear = false)
 
 static Status prepare_crop(Op* op) {
   const Shape* boxes = &op_input(op, 1)->shape;
@@ -79,7 +79,7 @@ static Status run_crop(Op* op) {
   const float* box = op_input(op, 1)->data;
   const int32_t* box_images = op_input(op, 2)->data;
   Region* crops = NULL;
-  SCRATCH(op, crops, out[0]);
+  SCRATCH(op->scratch, crops, out[0]);
   for (int32_t i = 0; i < out[0]; i++, box += 4) {
     const int32_t image = box_images[i];
     ENSURE(image >= 0 && image < in[0], "boxInd[%d] is %d, which is not in [0, %d)", i, image, in[0]);

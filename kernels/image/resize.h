@@ -1,7 +1,11 @@
 // The geometry that the resize kernels and their gradients share.
 #pragma once
 
-#include "resample.h"
+#include "kernels/image/resample.h"
+
+typedef struct {
+  bool bilinear;
+} ResizeRow;
 
 // How a resize from the shape `in` to the shape `out` samples, by the attributes alignCorners and halfPixelCenters.
 Resampling resize_sampling(const Op* op, const Shape* in, const Shape* out, bool bilinear);

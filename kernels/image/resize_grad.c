@@ -1,8 +1,9 @@
 // ResizeBilinearGrad and ResizeNearestNeighborGrad. A resize is linear, so its gradient is its transpose: each pixel
 // of dx is a weighted sum of the dy that sampled it, taken down the rows and then along them.
-#include "element.h"
-#include "resize.h"
-#include "simd.h"
+#include "engines/copy/copy.h"
+#include "kernels/common/element.h"
+#include "kernels/image/resize.h"
+#include "simd/simd.h"
 
 typedef struct {
   int32_t offset;  // into dy, in elements
@@ -17,8 +18,8 @@ typedef struct {
 
 static Status transpose_axis(Op* op, const AxisMap* map, Sampling sampling, int32_t in, int32_t out, int32_t stride,
                              Transposed* axis) {
-  SCRATCH(op, axis->starts, in + 1.0);
-  SCRATCH(op, axis->terms, 2.0 * out);
+  SCRATCH(op->scratch, axis->starts, in + 1.0);
+  SCRATCH(op->scratch, axis->terms, 2.0 * out);
   int32_t count = 0;
   // Taps never move backwards, so the outputs that read one element are adjacent.
   for (int32_t i = 0, first = 0; i < in; i++) {
@@ -95,24 +96,25 @@ static Status prepare(Op* op) {
 static Status run(Op* op) {
   Job job = {.dy = op_input(op, 1), .dx = op_output(op, 0)};
   if (job.dy->size == 0) {
-    fill_tensor(job.dx, (Element){0});
+    zero_tensor(job.dx);
     return OK;
   }
   const int32_t* in = job.dx->shape.dims;
   const int32_t* out = job.dy->shape.dims;
-  const Resampling how = resize_sampling(op, &job.dx->shape, &job.dy->shape, *(const bool*)op->kernel->row);
+  const Resampling how =
+      resize_sampling(op, &job.dx->shape, &job.dy->shape, ((const ResizeRow*)op->kernel->row)->bilinear);
   TRY(transpose_axis(op, &how.whole.rows, how.sampling, in[1], out[1], out[2] * out[3], &job.rows));
   TRY(transpose_axis(op, &how.whole.columns, how.sampling, in[2], out[2], out[3], &job.columns));
-  SCRATCH(op, job.summed_rows, (double)parallel_threads() * out[2] * out[3]);
+  SCRATCH(op->scratch, job.summed_rows, (double)parallel_threads() * out[2] * out[3]);
   const int32_t rows = in[0] * in[1];
   parallel_for(rows, 2 * ((float)job.dx->size + (float)job.dy->size) / (float)rows, sum_rows, &job);
   return OK;
 }
 
-#define RESIZE_GRAD(Name, dtypes, bilinear)                                             \
+#define RESIZE_GRAD(Name, dtypes, ...)                                                  \
   KERNEL(Name, .inputs = {{"images", (dtypes) | UNREAD}, {"dy", AS_F32}},               \
          .attrs = {"alignCorners", "halfPixelCenters"}, .prepare = prepare, .run = run, \
-         .row = &(const bool){bilinear})
+         .row = &(const ResizeRow){__VA_ARGS__})
 
-RESIZE_GRAD(ResizeBilinearGrad, REAL, true)
-RESIZE_GRAD(ResizeNearestNeighborGrad, F32 | I32, false)
+RESIZE_GRAD(ResizeBilinearGrad, REAL, .bilinear = true)
+RESIZE_GRAD(ResizeNearestNeighborGrad, F32 | I32, .bilinear = false)

@@ -1,7 +1,7 @@
 // Transform and RotateWithOffset: each output pixel samples the image wherever a projective map sends it.
 // Positions are doubles, which keeps them exact to a small part of a pixel and rounds ties as the cpu backend does.
-#include "kernel.h"
-#include "pixels.h"
+#include "kernels/image/pixels.h"
+#include "runtime/kernel.h"
 
 // Pixels are located, and then fetched, this many at a time.
 #define CHUNK 128
@@ -199,7 +199,7 @@ static Status run(Op* op) {
   const Attr* given = attr_get(op, "fillValue");
   const double* values = given->values;
   float* fill = NULL;
-  SCRATCH(op, fill, dims[3]);
+  SCRATCH(op->scratch, fill, dims[3]);
   for (int32_t c = 0; c < dims[3]; c++) {
     if (given->kind == ATTR_LIST) {
       fill[c] = c < given->count ? (float)values[c] : 255;

@@ -1,8 +1,9 @@
 // The kernels that count how often each value occurs, with optional weights.
-#include "element.h"
-#include "indices.h"
-#include "kernel.h"
-#include "scatter_slices.h"
+#include "engines/copy/copy.h"
+#include "kernels/common/element.h"
+#include "kernels/common/indices.h"
+#include "kernels/index/scatter_slices.h"
+#include "runtime/kernel.h"
 
 // Sums `weights`, or else ones, into the output's bins.
 static Status count_into_bins(Op* op, const int32_t* bins, int32_t count, const Tensor* weights, bool only_presence) {
@@ -10,8 +11,8 @@ static Status count_into_bins(Op* op, const int32_t* bins, int32_t count, const 
   const Element one = element_of(1, output->dtype);
   const bool weighted = weights && weights->size > 0 && !only_presence;
   const Scatter scatter = {output, weighted ? weights->data : &one, bins, count, .slice_size = 1, .repeats = !weighted};
-  if (!only_presence) return scatter_sum(op, &scatter);
-  fill_tensor(output, (Element){0});
+  if (!only_presence) return scatter_sum(op->scratch, &scatter);
+  zero_tensor(output);
   scatter_write(&scatter);
   return OK;
 }
@@ -44,7 +45,7 @@ static Status run_bincount(Op* op) {
     const int32_t size = shape->dims[1];
     const int32_t columns = x->shape.dims[1];
     int32_t* bins = NULL;
-    SCRATCH(op, bins, x->size);
+    SCRATCH(op->scratch, bins, x->size);
     for (int32_t row = 0; row < shape->dims[0]; row++) {
       for (int32_t i = row * columns; i < (row + 1) * columns; i++) {
         bins[i] = values[i] < size ? row * size + values[i] : -1;
@@ -87,7 +88,7 @@ static Status run_confusion_matrix(Op* op) {
   const int32_t* labels = op_input(op, LABELS)->data;
   const int32_t* predictions = op_input(op, PREDICTIONS)->data;
   int32_t* cells = NULL;
-  SCRATCH(op, cells, count);
+  SCRATCH(op->scratch, cells, count);
   for (int32_t i = 0; i < count; i++) cells[i] = labels[i] * classes + predictions[i];
   return count_into_bins(op, cells, count, op_input(op, WEIGHTS), false);
 }

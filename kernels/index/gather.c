@@ -1,6 +1,8 @@
 // GatherV2 and GatherNd: the slices that an index tensor selects.
-#include "indices.h"
-#include "kernel.h"
+#include "engines/copy/gather.h"
+
+#include "kernels/common/indices.h"
+#include "runtime/kernel.h"
 
 typedef struct {
   int32_t axis;
@@ -78,7 +80,7 @@ static Status run_gather_nd(Op* op) {
                    .length = shape_product(&params->shape, 0, depth),
                    .count = shape_product(&indices->shape, 0, last_axis),
                    .slice_bytes = slice_bytes(params, depth)};
-  TRY(flatten_indices(op, indices->data, gather.count, depth, &params->shape, &gather.indices));
+  TRY(flatten_indices(op->scratch, indices->data, gather.count, depth, &params->shape, &gather.indices));
   gather_slices(&gather);
   return OK;
 }

@@ -1,7 +1,7 @@
 // OneHot: a row for each index, with one element on. An index outside the row leaves all of it off.
-#include "copy.h"
-#include "element.h"
-#include "kernel.h"
+#include "engines/copy/copy.h"
+#include "kernels/common/element.h"
+#include "runtime/kernel.h"
 
 typedef struct {
   Element on;

@@ -1,8 +1,8 @@
 // The kernels that send slices to the places that an index tensor names.
-#include "copy.h"
-#include "indices.h"
-#include "kernel.h"
-#include "scatter_slices.h"
+#include "engines/copy/copy.h"
+#include "kernels/common/indices.h"
+#include "kernels/index/scatter_slices.h"
+#include "runtime/kernel.h"
 
 // Every kernel here has the indices as input 0, and what they place as input 1.
 enum { INDICES, UPDATES, BACKGROUND };
@@ -42,7 +42,7 @@ static Status plan_scatter(Op* op, Scatter* scatter) {
                        .count = shape_product(&indices->shape, 0, batch_rank(&indices->shape)),
                        .slice_size = shape_product(&output->shape, depth, output->shape.rank),
                        .repeats = op_input(op, UPDATES)->shape.rank == 0};
-  return flatten_indices(op, indices->data, scatter->count, depth, &output->shape, &scatter->indices);
+  return flatten_indices(op->scratch, indices->data, scatter->count, depth, &output->shape, &scatter->indices);
 }
 
 static Status prepare_scatter_nd(Op* op) {
@@ -54,7 +54,7 @@ static Status prepare_scatter_nd(Op* op) {
 static Status run_scatter_nd(Op* op) {
   Scatter scatter;
   TRY(plan_scatter(op, &scatter));
-  return scatter_sum(op, &scatter);
+  return scatter_sum(op->scratch, &scatter);
 }
 
 static Status prepare_tensor_scatter_update(Op* op) {
@@ -106,8 +106,8 @@ static Status run_segment_sum(Op* op) {
   const int32_t segments = output->shape.dims[0];
   TRY(op_convert_input(op, UPDATES, output->dtype));
   // An id that names no segment drops its slice, as on the cpu backend.
-  return scatter_sum(
-      op, &(Scatter){output, op_input(op, UPDATES)->data, ids->data, ids->size, .slice_size = output->size / segments});
+  return scatter_sum(op->scratch, &(Scatter){output, op_input(op, UPDATES)->data, ids->data, ids->size,
+                                             .slice_size = output->size / segments});
 }
 
 KERNEL(ScatterNd, .inputs = {{"indices", I32}, {"updates", NUMERIC}}, .attrs = {"shape"}, .prepare = prepare_scatter_nd,

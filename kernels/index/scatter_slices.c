@@ -1,9 +1,8 @@
-#include "scatter_slices.h"
+#include "kernels/index/scatter_slices.h"
 
-#include "copy.h"
-#include "copy_run.h"
-#include "element.h"
-#include "parallel.h"
+#include "base/parallel.h"
+#include "engines/copy/copy.h"
+#include "engines/copy/copy_run.h"
 
 // From this many bytes on, a slice costs more than its index, and the work is shared out by destination.
 #define WIDE_BYTES 32
@@ -63,10 +62,10 @@ static void round_sums(float* to, const double* sums, int32_t count) {
   }
 }
 
-static Status sum_in_order(Op* op, const Scatter* scatter) {
+static Status sum_in_order(Scratch* scratch, const Scatter* scatter) {
   const Tensor* to = scatter->to;
   if (to->dtype & (I32 | BOOL)) {
-    fill_tensor(to, (Element){0});
+    zero_tensor(to);
     if (to->dtype == BOOL) {
       add_in_order(scatter, to->data, BOOL, scatter->slice_size);
     } else if (scatter->slice_size == 1) {
@@ -79,8 +78,8 @@ static Status sum_in_order(Op* op, const Scatter* scatter) {
   const int32_t lanes = (int32_t)(slice_bytes(scatter) / 4);
   const int32_t size = slot_count(scatter) * lanes;
   double* sums = NULL;
-  SCRATCH(op, sums, size);
-  fill_elements(sums, &(double){0}, 8, size);
+  SCRATCH(scratch, sums, size);
+  FILL_ZEROS(sums, size);
   if (lanes == 1) {
     add_in_order(scatter, sums, F32, 1);
   } else {
@@ -103,7 +102,7 @@ static void sum_strip(const Sources* sources, int32_t source, int32_t offset, fl
   const bool whole = sources->scatter->to->dtype == I32;
   const int32_t vectors = divide_up(words, 4);
   v128_t sums[STRIP_WORDS / 2];
-  fill_elements(sums, &(double){0}, 8, (whole ? 2 : 4) * vectors);
+  FILL_ZEROS(sums, (whole ? 1 : 2) * vectors);
   for (; source >= 0; source = sources->next[source]) {
     const float* from = (const float*)sources->scatter->from + source * sources->words + offset;
     if (whole) {
@@ -129,19 +128,19 @@ static void sum_strips(const void* context, int32_t begin, int32_t end, UNUSED i
     const int32_t words = min_i32(STRIP_WORDS, sources->words - offset);
     float* to = (float*)sources->scatter->to->data + slot * sources->words + offset;
     if (sources->first[slot] < 0) {
-      fill_elements(to, &(int32_t){0}, 4, words);
+      FILL_ZEROS(to, words);
     } else {
       sum_strip(sources, sources->first[slot], offset, to, words);
     }
   }
 }
 
-Status scatter_sum(Op* op, const Scatter* scatter) {
-  if (scatter->to->dtype == BOOL || slice_bytes(scatter) < WIDE_BYTES) return sum_in_order(op, scatter);
+Status scatter_sum(Scratch* scratch, const Scatter* scatter) {
+  if (scatter->to->dtype == BOOL || slice_bytes(scatter) < WIDE_BYTES) return sum_in_order(scratch, scatter);
   const int32_t slots = slot_count(scatter);
   Sources sources = {scatter, .words = (int32_t)(slice_bytes(scatter) / 4)};
   sources.strips = divide_up(sources.words, STRIP_WORDS);
-  SCRATCH(op, sources.first, (double)slots + scatter->count);
+  SCRATCH(scratch, sources.first, (double)slots + scatter->count);
   sources.next = sources.first + slots;
   fill_elements(sources.first, &(int32_t){-1}, 4, slots);
   for (int32_t i = scatter->count - 1; i >= 0; i--) {

@@ -1,7 +1,8 @@
 // Writes or adds slices into the places of a tensor that their indices name.
 #pragma once
 
-#include "op.h"
+#include "base/scratch.h"
+#include "base/tensor.h"
 
 // to[indices[i], :] takes from[i, :]. An index outside `to` is skipped.
 typedef struct {
@@ -17,4 +18,4 @@ typedef struct {
 void scatter_write(const Scatter* scatter);
 
 // Sets every slice to the sum of those sent to it. Floats are summed in float64, int32 wraps, and bools are or-ed.
-Status scatter_sum(Op* op, const Scatter* scatter);
+Status scatter_sum(Scratch* scratch, const Scatter* scatter);

@@ -1,6 +1,6 @@
 // SearchSorted: where each value would go in its sorted row. The searches run in vector lanes, without branches.
-#include "kernel.h"
-#include "simd.h"
+#include "runtime/kernel.h"
+#include "simd/simd.h"
 
 typedef struct {
   int32_t right;  // 1 to go after equal elements
@@ -27,10 +27,8 @@ static Status prepare(Op* op) {
 
 // A mask of the lanes whose value goes after the element at their position.
 static inline v128_t goes_after(const Search* search, const int32_t* row, v128_t positions, v128_t values) {
-  v128_t x = wasm_v128_load32_zero(row + wasm_i32x4_extract_lane(positions, 0));
-  x = wasm_v128_load32_lane(row + wasm_i32x4_extract_lane(positions, 1), x, 1);
-  x = wasm_v128_load32_lane(row + wasm_i32x4_extract_lane(positions, 2), x, 2);
-  x = wasm_v128_load32_lane(row + wasm_i32x4_extract_lane(positions, 3), x, 3);
+  const __i32x4 at = (__i32x4)positions;
+  const v128_t x = gather_four(row + at[0], row + at[1], row + at[2], row + at[3]);
   if (search->whole) return search->right ? wasm_i32x4_le(x, values) : wasm_i32x4_lt(x, values);
   return search->right ? wasm_f32x4_le(x, values) : wasm_f32x4_lt(x, values);
 }

@@ -1,8 +1,9 @@
 // Unique: the distinct slices along an axis in the order of their first occurrence, found by hashing.
 // The two zeros are equal, and so are all NaNs.
-#include "copy.h"
-#include "indices.h"
-#include "kernel.h"
+#include "engines/copy/copy.h"
+#include "engines/copy/gather.h"
+#include "kernels/common/indices.h"
+#include "runtime/kernel.h"
 
 typedef struct {
   uint32_t hash;
@@ -66,7 +67,7 @@ static bool slices_equal(const Plan* plan, int32_t a, int32_t b) {
 static Status grow_table(Op* op, Plan* plan) {
   const uint32_t capacity = plan->capacity ? 4 * plan->capacity : 256;
   Entry* table = NULL;
-  SCRATCH(op, table, capacity);
+  SCRATCH(op->scratch, table, capacity);
   fill_elements(table, &(Entry){0, -1}, sizeof(Entry), (int32_t)capacity);
   for (uint32_t i = 0; i < plan->capacity; i++) {
     if (plan->table[i].id < 0) continue;
@@ -110,7 +111,7 @@ static Status prepare(Op* op) {
     plan->outer = shape_product(&shape, 0, axis);
     plan->inner = shape_product(&shape, axis + 1, shape.rank) * (x->dtype == C64 ? 2 : 1);
   }
-  SCRATCH(op, plan->ids, 2.0 * plan->length);
+  SCRATCH(op->scratch, plan->ids, 2.0 * plan->length);
   plan->firsts = plan->ids + plan->length;
   parallel_for(plan->length, 1 + 8 * (float)plan->outer * (float)plan->inner, hash_slices, plan);
   TRY(assign_ids(op, plan));

@@ -1,11 +1,12 @@
 // Einsum. Each operand is first summed over the axes that only it has. What remains of two operands is a batch of
 // matrix products, for which an operand or the result is copied only if its axes are in no order that GEMM takes.
-#include "binary.h"
-#include "convert.h"
-#include "copy.h"
-#include "einsum_equation.h"
-#include "gemm.h"
-#include "reduce.h"
+#include "engines/copy/convert.h"
+#include "engines/copy/copy.h"
+#include "engines/gemm/gemm.h"
+#include "engines/reduce/reduce.h"
+#include "kernels/elementwise/arithmetic.h"
+#include "kernels/linalg/einsum_equation.h"
+#include "runtime/kernel.h"
 
 // Complex numbers are computed as floats, with one more axis for the real and imaginary parts.
 enum { FACTOR_PART = 1, RESULT_PART };
@@ -58,7 +59,7 @@ static int32_t size_of(const Plan* plan, const Labels* labels) {
 }
 
 static Status new_array(Op* op, const Labels* labels, Array* array) {
-  *array = (Array){op_scratch(op, 4.0 * size_of(OP_PLAN(op, Plan), labels)), *labels};
+  *array = (Array){scratch_take(op->scratch, 4.0 * size_of(OP_PLAN(op, Plan), labels)), *labels};
   return array->data ? OK : FAILED;
 }
 
@@ -109,12 +110,8 @@ static Status sum_over(Op* op, Array* array, const Labels* summed, const Array* 
   for (int32_t axis = 0; axis < terms.shape.rank; axis++) axes |= has_label(summed, array->labels.text[axis]) << axis;
   const Labels kept = select_labels(&array->labels, summed, false);
   TRY(place_result(op, &kept, out, array));
-  return reduce(op, plan->dtype == I32 ? &REDUCE_SUM_I32 : &REDUCE_SUM_F32, array->data, &terms, axes);
+  return reduce(op->scratch, plan->dtype == I32 ? &REDUCE_SUM_I32 : &REDUCE_SUM_F32, array->data, &terms, axes);
 }
-
-static inline v128_t product_f32(v128_t a, v128_t b) { return wasm_f32x4_mul(a, b); }
-static inline v128_t product_i32(v128_t a, v128_t b) { return wasm_i32x4_mul(a, b); }
-BINARY_MAP(Product, .f32 = product_f32, .i32 = product_i32, .cycles = 0.25F)
 
 // Multiplies element by element, into an array with the labels `axes`.
 static Status multiply_elements(Op* op, Array operands[2], const Labels* axes, const Array* out, Array* result) {
@@ -128,7 +125,7 @@ static Status multiply_elements(Op* op, Array operands[2], const Labels* axes, c
   Tensor product;
   TRY(place_result(op, axes, out, result));
   TRY(as_tensor(plan, result, axes, &product));
-  map_tensors(&Product_map, &product, (const Tensor*[]){&factors[0], &factors[1]}, 2);
+  map_tensors(&MULTIPLY, &product, (const Tensor*[]){&factors[0], &factors[1]}, 2);
   return OK;
 }
 
@@ -180,14 +177,14 @@ static Status contract(Op* op, Array operands[2], const Array* out, Array* resul
   };
   TRY(as_matrices(op, a, &batch, &rows, &summed, &product.a));
   TRY(as_matrices(op, b, &batch, &summed, &columns, &product.b));
-  return gemm(op, &product);
+  return gemm(op->scratch, &product);
 }
 
 // Replaces each complex number z by the matrix of rows z and i * z, which multiplies another number's parts.
 static Status expand_complex(Op* op, Array* array, int32_t count) {
   const float* numbers = array->data;
   float* matrices = NULL;
-  SCRATCH(op, matrices, 4.0 * count);
+  SCRATCH(op->scratch, matrices, 4.0 * count);
   for (int32_t i = 0; i < count; i++) {
     const v128_t z = wasm_v128_load64_zero(numbers + 2 * i);
     wasm_v128_store(matrices + 4 * i, wasm_i32x4_shuffle(z, wasm_f32x4_neg(z), 0, 1, 5, 0));
@@ -233,7 +230,7 @@ static Status run(Op* op) {
   Array operands[2] = {0};
   for (int32_t i = 0; i < op->input_count; i++) {
     if (op_input(op, i)->size == 0) {
-      fill_elements(output->data, &(int64_t){0}, dtype_width(output->dtype), output->size);
+      zero_tensor(output);
       return OK;
     }
     TRY(op_convert_input(op, i, dtype));

@@ -1,7 +1,7 @@
 // The messages that have no prefix are those which tfjs-core's specs pin.
-#include "einsum_equation.h"
+#include "kernels/linalg/einsum_equation.h"
 
-#include "attr.h"
+#include "runtime/attr.h"
 
 static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "op.h"
+#include "runtime/op.h"
 
 // Labels are printable ASCII characters. Lower codes are free for the kernel's own axes.
 #define LABEL_CODES 128

@@ -1,13 +1,13 @@
 // BatchMatMul and _FusedMatMul.
-#include "broadcast.h"
-#include "fused.h"
-#include "gemm.h"
-#include "kernel.h"
+#include "engines/broadcast/broadcast.h"
+#include "engines/gemm/gemm.h"
+#include "kernels/common/bias_activation.h"
+#include "runtime/kernel.h"
 
 typedef struct {
   Gemm product;
   Shape batch;
-  Fusion fusion;
+  BiasActivation ending;
 } Plan;
 
 static Shape batch_of(const Tensor* operand) {
@@ -24,7 +24,7 @@ static Matrices matrices_of(const Tensor* operand, bool transposed) {
 // Integers and bools give int32, unless the bias or the activation makes fractions.
 static Status unify_dtypes(Op* op, DType* dtype) {
   Activation activation = LINEAR;
-  TRY(fusion_activation(op, &activation));
+  TRY(read_activation(op, &activation));
   const int32_t operands = min_i32(op->input_count, 3);
   *dtype = activation <= RELU6 ? I32 : F32;
   for (int32_t i = 0; i < operands; i++) *dtype = dtype_upcast(*dtype, op->inputs[i].dtype);
@@ -66,14 +66,14 @@ static Status prepare(Op* op) {
   TRY(shape_append(&shape, plan->product.rows));
   TRY(shape_append(&shape, plan->product.columns));
   TRY(op_declare_output(op, dtype, shape));
-  return fusion_prepare(op, shape.rank - 1, &plan->fusion);
+  return bias_activation_prepare(op, shape.rank - 1, &plan->ending);
 }
 
 // Lists the matrix of `operand` for each product, where it is broadcast along some batch axes but not all.
 static Status list_matrices(Op* op, const Plan* plan, const Tensor* operand, int32_t count, const int32_t** of_batch) {
   if (count == 1 || count == plan->product.batches) return OK;
   int32_t* list = NULL;
-  SCRATCH(op, list, plan->product.batches);
+  SCRATCH(op->scratch, list, plan->product.batches);
   list[0] = 0;
   int32_t listed = 1;
   for (int32_t axis = plan->batch.rank - 1, own = operand->shape.rank - 3, stride = 1; axis >= 0; axis--, own--) {
@@ -91,13 +91,13 @@ static Status run(Op* op) {
   Plan* plan = OP_PLAN(op, Plan);
   Gemm* product = &plan->product;
   Epilogue epilogue;
-  TRY(fusion_epilogue(op, &plan->fusion, &epilogue));
+  TRY(bias_activation_epilogue(op, &plan->ending, &epilogue));
   TRY(list_matrices(op, plan, op_input(op, 0), product->a.count, &product->a_of_batch));
   TRY(list_matrices(op, plan, op_input(op, 1), product->b.count, &product->b_of_batch));
   product->epilogue = product->integers ? NULL : &epilogue;
   product->out = op_output(op, 0)->data;
-  TRY(gemm(op, product));
-  fusion_finish(op, &plan->fusion);
+  TRY(gemm(op->scratch, product));
+  bias_activation_finish(op, &plan->ending);
   return OK;
 }
 

@@ -1,7 +1,8 @@
 // The gradients of AvgPool and AvgPool3D: each output's share goes to every input under it.
-#include "copy_plane.h"
-#include "pool.h"
-#include "reduce.h"
+#include "engines/copy/copy.h"
+#include "engines/copy/copy_plane.h"
+#include "engines/reduce/reduce.h"
+#include "kernels/pool/pool.h"
 
 typedef struct {
   Window window;
@@ -41,10 +42,10 @@ static void gather_rows(const void* context, int32_t begin, int32_t end, int thr
     const Span zs = outputs_over(&w->depth, plane % w->depth.in);
     float* dx = gradient->dx + item * w->width.in * channels;
     if (span_length(zs) == 0 || span_length(ys) == 0) {
-      fill_elements(dx, &(float){0}, 4, w->width.in * channels);
+      FILL_ZEROS(dx, w->width.in * channels);
       continue;
     }
-    fill_elements(shares, &(float){0}, 4, row_size);
+    FILL_ZEROS(shares, row_size);
     for (int32_t z = zs.begin; z < zs.end; z++) {
       const float* dy = gradient->dy + (plane / w->depth.in * w->depth.out + z) * w->height.out * row_size;
       for (int32_t y = ys.begin; y < ys.end; y++) {
@@ -67,14 +68,14 @@ static Status run(Op* op) {
   const Tensor* dy = op_input(op, 0);
   const Tensor* dx = op_output(op, 0);
   if (dy->size == 0) {
-    fill_elements(dx->data, &(float){0}, 4, dx->size);
+    zero_tensor(dx);
     return OK;
   }
   const Window* w = OP_PLAN(op, Window);
   // For padding given as a list, a spec of tfjs-core pins a division by the whole window, unlike the forward op's.
   const bool counts_padding = w->spatial_rank == 2 && attr_get(op, "pad")->kind == ATTR_LIST;
   Gradient gradient = {*w, counts_padding, dy->data, dx->data, NULL};
-  SCRATCH(op, gradient.shares, (double)w->width.out * w->channels * parallel_threads());
+  SCRATCH(op->scratch, gradient.shares, (double)w->width.out * w->channels * parallel_threads());
   parallel_for(w->batch * w->depth.in * w->height.in, (float)w->width.in * (20 + 2 * (float)w->channels), gather_rows,
                &gradient);
   return OK;

@@ -1,6 +1,6 @@
 // Grey-scale dilation, the maximum of x + filter over each window, and its two gradients.
-#include "convert.h"
-#include "winners.h"
+#include "engines/copy/convert.h"
+#include "kernels/pool/winners.h"
 
 enum { X, FILTER, DY };
 
@@ -33,15 +33,18 @@ static Status run(Op* op) {
   TRY(op_convert_input(op, X, dtype));
   TRY(op_convert_input(op, FILTER, dtype));
   int32_t* maxima = out->data;
-  if (dtype != out->dtype) SCRATCH(op, maxima, out->size);
+  if (dtype != out->dtype) SCRATCH(op->scratch, maxima, out->size);
   const Contest contest = contest_of(op);
   find_winners(&contest, maxima, NULL, false);
   if (dtype != out->dtype) convert(out->data, out->dtype, maxima, dtype, out->size);
   return OK;
 }
 
-// A gradient's row is the input that it belongs to.
-static int32_t differentiated(const Op* op) { return *(const int32_t*)op->kernel->row; }
+typedef struct {
+  int32_t differentiated;  // the input whose gradient it is
+} GradientRow;
+
+static int32_t differentiated(const Op* op) { return ((const GradientRow*)op->kernel->row)->differentiated; }
 
 static Status prepare_gradient(Op* op) {
   TRY(read_window(op));
@@ -52,13 +55,13 @@ static Status prepare_gradient(Op* op) {
 static Status run_gradient(Op* op) {
   Contest contest = contest_of(op);
   contest.locates_in_filter = differentiated(op) == FILTER;
-  return route_to_winners(op, &contest, op_input(op, DY), op_output(op, 0));
+  return route_to_winners(op->scratch, &contest, op_input(op, DY), op_output(op, 0));
 }
 
 #define DILATION_GRADIENT(Name, input)                                                               \
   KERNEL(Name, .inputs = {{"x", AS_F32}, {"filter", AS_F32}, {"dy", AS_F32}},                        \
          .attrs = {"strides", "pad", "dilations"}, .prepare = prepare_gradient, .run = run_gradient, \
-         .row = &(const int32_t){input})
+         .row = &(const GradientRow){.differentiated = (input)})
 
 KERNEL(Dilation2D, .inputs = {{"x", REAL}, {"filter", REAL}}, .attrs = {"strides", "pad", "dilations"},
        .prepare = prepare, .run = run)

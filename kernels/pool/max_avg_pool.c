@@ -1,10 +1,10 @@
 // MaxPool and AvgPool, 2-D and 3-D. Padding takes no part in either, and MaxPool passes over NaN.
 //
 // A window is folded one axis after another: first the input rows under an output row, then along the row that results.
-#include "convert.h"
-#include "copy_plane.h"
-#include "pool.h"
-#include "reduce.h"
+#include "engines/copy/convert.h"
+#include "engines/copy/copy_plane.h"
+#include "engines/reduce/reduce.h"
+#include "kernels/pool/pool.h"
 
 // Longer folds go in blocks, which keeps a sum accurate.
 #define FOLD_BLOCK 512
@@ -109,7 +109,7 @@ static Status pool_into(Op* op, Pool* pool) {
   if (window_in_pixels(w) > 1 && covers_axis(&w->depth) && covers_axis(&w->height) && covers_axis(&w->width)) {
     const Tensor images = {
         .data = x->data, .size = x->size, .shape = SHAPE(w->batch, window_in_pixels(w), w->channels)};
-    TRY(reduce(op, pool->reducer, pool->out, &images, 1 << 1));
+    TRY(reduce(op->scratch, pool->reducer, pool->out, &images, 1 << 1));
     if (pool->averages) divide_sums((float*)pool->out, out_size, (float)window_in_pixels(w));
     return OK;
   }
@@ -117,7 +117,7 @@ static Status pool_into(Op* op, Pool* pool) {
   pool->x = x->data;
   pool->row_size = w->width.in * w->channels;
   pool->sliding = x->dtype == F32 ? find_sliding_pool(w, pool->averages) : NULL;
-  SCRATCH(op, pool->scratch, (double)pool->row_size * (pool->sliding ? 1 : 2 * parallel_threads()));
+  SCRATCH(op->scratch, pool->scratch, (double)pool->row_size * (pool->sliding ? 1 : 2 * parallel_threads()));
   if (pool->sliding) fill_elements(pool->scratch, &identity, 4, pool->row_size);
   const float rows_read = (float)min_i32(w->depth.taps, w->depth.in) * (float)min_i32(w->height.taps, w->height.in);
   parallel_for(w->batch * w->depth.out * w->height.out, 50 + 0.3F * (rows_read + 2) * (float)pool->row_size, pool_rows,
@@ -143,7 +143,7 @@ static Status run_max(Op* op) {
   if (out->dtype != BOOL) return pool_into(op, &pool);
   pool.reducer = &REDUCE_ANY;
   TRY(op_convert_input(op, 0, I32));
-  SCRATCH(op, pool.out, out->size);
+  SCRATCH(op->scratch, pool.out, out->size);
   TRY(pool_into(op, &pool));
   convert(out->data, BOOL, pool.out, I32, out->size);
   return OK;

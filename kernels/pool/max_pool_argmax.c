@@ -1,5 +1,5 @@
 // MaxPoolWithArgmax and the gradients of the max pools: the pools that need to know where each maximum is.
-#include "winners.h"
+#include "kernels/pool/winners.h"
 
 static Status prepare_argmax(Op* op) {
   const Tensor* x = op_input(op, 0);
@@ -22,7 +22,7 @@ static Status run_gradient(Op* op) {
   const Window* window = OP_PLAN(op, Window);
   const Contest contest = {*window, .is_float = true, .last_wins_ties = window->spatial_rank == 3,
                            .x = op_input(op, 1)->data};
-  return route_to_winners(op, &contest, op_input(op, 0), op_output(op, 0));
+  return route_to_winners(op->scratch, &contest, op_input(op, 0), op_output(op, 0));
 }
 
 #define MAX_POOL_GRAD(Name, rank)                                                                                      \

@@ -1,7 +1,7 @@
-#include "pool.h"
+#include "kernels/pool/pool.h"
 
 static Status read_window(const Op* op, const Shape* input, Window* window) {
-  const int32_t spatial_rank = *(const int32_t*)op->kernel->row;
+  const int32_t spatial_rank = ((const PoolRow*)op->kernel->row)->spatial_rank;
   int32_t taps[3];
   TRY(window_attr(op, "filterSize", spatial_rank, taps));
   return window_from_attrs(op, input, spatial_rank, taps, window);
@@ -33,15 +33,7 @@ Status prepare_pool_gradient(Op* op) {
   Window* window = OP_PLAN(op, Window);
   TRY(read_window(op, &x->shape, window));
   TRY(op_expect_rank(op, 0, x->shape.rank));
-
-  // tfjs-core does not pass dimRoundingMode on to a 2-D gradient, so only dy shows that a length was rounded up.
-  if (window->spatial_rank == 2 && attr_get(op, "pad")->kind != ATTR_TEXT && !attr_present(op, "dimRoundingMode")) {
-    for (int i = 0; i < 2; i++) {
-      WindowAxis* axis = i ? &window->width : &window->height;
-      const bool fits = (double)axis->out * axis->stride + axis->taps < INT32_MAX;
-      if (fits && dy->shape.dims[1 + i] - 1 == axis->out) axis->out++;
-    }
-  }
+  window_follow_rounding(op, &dy->shape, window);
   simplify_identity(window);
   TRY(expect_output_shape(window, dy));
   return op_declare_output(op, F32, x->shape);

@@ -1,14 +1,17 @@
 // What the pooling kernels share: their window, and the shapes of their gradients.
 #pragma once
 
-#include "kernel.h"
-#include "window.h"
+#include "kernels/common/window_attrs.h"
+#include "runtime/kernel.h"
 
 #define POOL_ATTRS "filterSize", "strides", "pad", "dimRoundingMode"
 
 // The rows of the 2-D and 3-D kernels.
-#define POOL_2D (&(const int32_t){2})
-#define POOL_3D (&(const int32_t){3})
+typedef struct {
+  int32_t spatial_rank;
+} PoolRow;
+#define POOL_2D (&(const PoolRow){.spatial_rank = 2})
+#define POOL_3D (&(const PoolRow){.spatial_rank = 3})
 
 // Reads `filterSize` and the window's attributes. The kernel's row gives the number of spatial axes.
 Status pool_window(const Op* op, const Shape* input, Window* window);

@@ -1,6 +1,6 @@
 // The common small pools. They slide along a row with 16 channels in registers, and fold each input column once.
-#include "pool.h"
-#include "simd_math.h"
+#include "kernels/pool/pool.h"
+#include "simd/simd_math.h"
 
 #define VECTORS 4
 #define GROUP (4 * VECTORS)

@@ -1,7 +1,8 @@
-#include "winners.h"
+#include "kernels/pool/winners.h"
 
-#include "copy_plane.h"
-#include "simd.h"
+#include "engines/copy/copy.h"
+#include "engines/copy/copy_plane.h"
+#include "simd/simd.h"
 
 // Channels in one work item of a gradient: a cache line, so that no two threads add to the same one.
 #define CHANNEL_GROUP 16
@@ -132,21 +133,21 @@ static void route_groups(const void* context, int32_t begin, int32_t end, UNUSED
   }
 }
 
-Status route_to_winners(Op* op, const Contest* contest, const Tensor* dy, const Tensor* gradient) {
-  fill_elements(gradient->data, &(float){0}, 4, gradient->size);
+Status route_to_winners(Scratch* scratch, const Contest* contest, const Tensor* dy, const Tensor* gradient) {
+  zero_tensor(gradient);
   if (dy->size == 0) return OK;
   const Window* w = &contest->window;
   const int32_t images = contest->locates_in_filter ? 1 : w->batch;
   int32_t* places = NULL;
-  SCRATCH(op, places, dy->size);
+  SCRATCH(scratch, places, dy->size);
   find_winners(contest, NULL, places, !contest->locates_in_filter);
 
   Routing routing = {
       dy->data,       places, dy->size / w->channels / images, w->channels, divide_up(w->channels, CHANNEL_GROUP),
       gradient->data, NULL};
   if (contest->locates_in_filter) {
-    SCRATCH(op, routing.long_sums, gradient->size);
-    fill_elements(routing.long_sums, &(double){0}, 8, gradient->size);
+    SCRATCH(scratch, routing.long_sums, gradient->size);
+    FILL_ZEROS(routing.long_sums, gradient->size);
   }
   parallel_for(images * routing.groups, 2.0F * (float)routing.pixels * (float)min_i32(CHANNEL_GROUP, w->channels),
                route_groups, &routing);

@@ -1,7 +1,7 @@
 // Finds the tap that wins each window: for MaxPoolWithArgmax, grey-scale dilation, and the gradients of maxima.
 #pragma once
 
-#include "pool.h"
+#include "kernels/pool/pool.h"
 
 // Finds the maximum of x, or of x + filter, over the taps inside the image. NaN never wins. When nothing is above
 // the dtype's lowest value, the first tap wins.
@@ -19,4 +19,4 @@ typedef struct {
 void find_winners(const Contest* contest, int32_t* maxima, int32_t* places, bool across_batch);
 
 // Fills `gradient`, which has the shape of x or of the filter, with the sum of the `dy` that each element wins.
-Status route_to_winners(Op* op, const Contest* contest, const Tensor* dy, const Tensor* gradient);
+Status route_to_winners(Scratch* scratch, const Contest* contest, const Tensor* dy, const Tensor* gradient);

@@ -1,6 +1,6 @@
 // ArgMax and ArgMin: the first position of the extreme value. NaN counts as the least extreme infinity.
-#include "lines.h"
-#include "reduce.h"
+#include "engines/reduce/reduce.h"
+#include "kernels/reduce/lines.h"
 
 // From this length on, finding a row's extreme and then its position beats tracking both.
 #define LONG_ROW 48

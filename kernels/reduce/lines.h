@@ -1,8 +1,8 @@
 // A tensor seen as [outer, length, inner]: the lines along one axis, which ArgMax and Cumsum walk.
 #pragma once
 
-#include "kernel.h"
-#include "simd.h"
+#include "runtime/kernel.h"
+#include "simd/simd.h"
 
 // The most columns in one work item.
 #define LINE_STRIP 256

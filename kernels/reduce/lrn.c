@@ -2,10 +2,10 @@
 //
 //   y = x norm^-beta, where norm = bias + alpha sum(x^2)
 //   dx = dy norm^-beta - 2 alpha beta x sum(dy y / norm)
-#include "copy_plane.h"
-#include "kernel.h"
-#include "reduce.h"
-#include "simd_math.h"
+#include "engines/copy/copy_plane.h"
+#include "engines/reduce/reduce.h"
+#include "runtime/kernel.h"
+#include "simd/simd_math.h"
 
 typedef struct {
   int32_t channels;
@@ -97,9 +97,9 @@ static Status run(Op* op) {
   }
   // The sums, the padded terms, and a cache line that keeps the threads apart.
   const double scratch_size = 2.0 * lrn->channels + 2.0 * lrn->radius + 16;
-  SCRATCH(op, lrn->scratch, scratch_size * parallel_threads());
+  SCRATCH(op->scratch, lrn->scratch, scratch_size * parallel_threads());
   lrn->scratch_size = (int32_t)scratch_size;
-  fill_elements(lrn->scratch, &(float){0}, 4, lrn->scratch_size * parallel_threads());
+  FILL_ZEROS(lrn->scratch, lrn->scratch_size * parallel_threads());
   parallel_for(out->size / lrn->channels, 40 + (float)lrn->channels * (4 + (float)lrn->radius), normalize_pixels, lrn);
   return OK;
 }

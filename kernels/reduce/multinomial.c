@@ -1,7 +1,7 @@
 // Multinomial: draws outcomes by searching each row's running totals. A draw depends on the seed and its own index
 // alone.
-#include "kernel.h"
-#include "softmax.h"
+#include "kernels/reduce/softmax.h"
+#include "runtime/kernel.h"
 
 typedef struct {
   union {
@@ -67,12 +67,12 @@ static Status run(Op* op) {
   Sampling* sampling = OP_PLAN(op, Sampling);
   float* weights = logits->data;
   if (!attr_flag(op, "normalized")) {
-    SCRATCH(op, weights, logits->size);
+    SCRATCH(op->scratch, weights, logits->size);
     softmax(weights, logits->data, rows, sampling->outcomes);
   }
   sampling->weights = weights;
   sampling->out = out->data;
-  SCRATCH(op, sampling->totals, logits->size);
+  SCRATCH(op->scratch, sampling->totals, logits->size);
   parallel_for(rows, 4 * (float)sampling->outcomes, total_rows, sampling);
   parallel_for(out->size, 60, draw_samples, sampling);
   return OK;

@@ -1,7 +1,7 @@
 // The reductions that fold a set of axes into one value. Over no elements they give the fold's identity.
-#include "convert.h"
-#include "kernel.h"
-#include "reduce.h"
+#include "engines/copy/convert.h"
+#include "engines/reduce/reduce.h"
+#include "runtime/kernel.h"
 
 typedef struct {
   const Reducer* f32;
@@ -29,11 +29,12 @@ static Status run(Op* op) {
   const Tensor* out = op_output(op, 0);
   const uint32_t axes = *OP_PLAN(op, uint32_t);
   if (x->dtype == BOOL) TRY(op_convert_input(op, 0, I32));
-  if (out->dtype != BOOL) return reduce(op, x->dtype == F32 ? reduction->f32 : reduction->i32, out->data, x, axes);
+  if (out->dtype != BOOL)
+    return reduce(op->scratch, x->dtype == F32 ? reduction->f32 : reduction->i32, out->data, x, axes);
 
   int32_t* folds = NULL;
-  SCRATCH(op, folds, out->size);
-  TRY(reduce(op, reduction->bools, folds, x, axes));
+  SCRATCH(op->scratch, folds, out->size);
+  TRY(reduce(op->scratch, reduction->bools, folds, x, axes));
   convert(out->data, BOOL, folds, I32, out->size);
   return OK;
 }

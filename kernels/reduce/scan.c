@@ -1,5 +1,5 @@
 // Cumsum and Cumprod. A float32 total is kept in float64, so that it stays accurate along millions of elements.
-#include "lines.h"
+#include "kernels/reduce/lines.h"
 
 typedef enum { ADD_F32, MULTIPLY_F32, ADD_I32, MULTIPLY_I32 } Step;
 

@@ -1,9 +1,9 @@
 // Softmax along the last axis: exp(x - max) / sum. Rows go in groups that stay in L1 from one step to the next.
-#include "softmax.h"
+#include "kernels/reduce/softmax.h"
 
-#include "kernel.h"
-#include "reduce.h"
-#include "simd_math.h"
+#include "engines/reduce/reduce.h"
+#include "runtime/kernel.h"
+#include "simd/simd_math.h"
 
 #define GROUP_ROWS 64
 #define GROUP_ELEMENTS 2048

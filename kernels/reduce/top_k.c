@@ -2,9 +2,9 @@
 //
 // A vector scan skips what cannot beat the k-th largest so far. The rest collects in a buffer, from which quickselect
 // keeps k whenever it is full.
-#include "convert.h"
-#include "kernel.h"
-#include "simd.h"
+#include "engines/copy/convert.h"
+#include "runtime/kernel.h"
+#include "simd/simd.h"
 
 // Below this many keys, insertion sort beats partitioning.
 #define FEW_KEYS 8
@@ -155,7 +155,7 @@ static Status run(Op* op) {
   selection->values = values->data;
   if (x->dtype == BOOL) {
     TRY(op_convert_input(op, 0, I32));
-    SCRATCH(op, selection->values, values->size);
+    SCRATCH(op->scratch, selection->values, values->size);
   }
   selection->x = x->data;
   selection->is_float = x->dtype == F32;
@@ -163,7 +163,7 @@ static Status run(Op* op) {
   // Room for k more keys between two selections keeps the time linear. The last 16 take one group's candidates.
   selection->capacity = selection->k + min_i32(selection->length - selection->k, selection->k + 8) + 16;
   const int32_t rows = x->size / selection->length;
-  SCRATCH(op, selection->keys, (double)selection->capacity * (rows > 1 ? parallel_threads() : 1));
+  SCRATCH(op->scratch, selection->keys, (double)selection->capacity * (rows > 1 ? parallel_threads() : 1));
   parallel_for(rows, 0.5F * (float)selection->length + 200 * (float)selection->k, select_rows, selection);
   if (values->dtype == BOOL) convert(values->data, BOOL, selection->values, I32, values->size);
   return OK;

@@ -1,7 +1,7 @@
 // The kernels that move blocks of pixels between the spatial axes and the batch or the channels.
-#include "copy.h"
-#include "element.h"
-#include "kernel.h"
+#include "engines/copy/copy.h"
+#include "kernels/common/element.h"
+#include "runtime/kernel.h"
 
 static Status prepare_depth_to_space(Op* op) {
   TRY(op_expect_rank(op, 0, 4));
@@ -122,7 +122,7 @@ static void move_interval(const Shuffle* shuffle, int32_t i, const View* batch, 
       view_slice(&space_part, axis + 1, at - begin, places, 1);
       move_from_axis(shuffle, i + 1, &batch_part, &space_part);
     } else {
-      fill_view(&batch_part, &(Element){0});
+      zero_view(&batch_part);
     }
     at += blocks * places;
   }

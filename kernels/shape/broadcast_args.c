@@ -1,5 +1,5 @@
 // BroadcastArgs: the shape that two shapes, given as tensors, broadcast to.
-#include "kernel.h"
+#include "runtime/kernel.h"
 
 static Status prepare(Op* op) {
   TRY(op_expect_rank(op, 0, 1));

@@ -1,7 +1,6 @@
 // Diag: a tensor's elements on the diagonal of one with twice its axes.
-#include "copy.h"
-#include "element.h"
-#include "kernel.h"
+#include "engines/copy/copy.h"
+#include "runtime/kernel.h"
 
 static Status prepare(Op* op) {
   const Tensor* x = op_input(op, 0);
@@ -13,7 +12,7 @@ static Status prepare(Op* op) {
 static Status run(Op* op) {
   const Tensor* x = op_input(op, 0);
   const Tensor* output = op_output(op, 0);
-  fill_tensor(output, (Element){0});
+  zero_tensor(output);
   const View values = view_flat(x);
   View diagonal = view_flat(output);
   view_slice(&diagonal, 0, 0, x->size, x->size + 1);

@@ -1,6 +1,7 @@
 // The kernels that give every element one value.
-#include "element.h"
-#include "kernel.h"
+#include "engines/copy/copy.h"
+#include "kernels/common/element.h"
+#include "runtime/kernel.h"
 
 static Status prepare_fill(Op* op) {
   Shape shape;
@@ -22,7 +23,8 @@ static Status prepare_ones(Op* op) { return prepare_like(op, 1); }
 static Status prepare_zeros(Op* op) { return prepare_like(op, 0); }
 
 static Status run(Op* op) {
-  fill_tensor(op_output(op, 0), *OP_PLAN(op, Element));
+  const View all = view_flat(op_output(op, 0));
+  fill_view(&all, OP_PLAN(op, Element));
   return OK;
 }
 

@@ -1,7 +1,7 @@
 // PadV2 and MirrorPad. The border is cut into two slabs per axis, so that each element is written once.
-#include "copy.h"
-#include "element.h"
-#include "kernel.h"
+#include "engines/copy/copy.h"
+#include "kernels/common/element.h"
+#include "runtime/kernel.h"
 
 typedef struct {
   int32_t paddings[2 * MAX_RANK];  // before and after, for each axis

@@ -1,10 +1,10 @@
 // The whole is a matrix of bytes, and each part some of its columns. The work goes tile by tile, so that a cache
 // line which several parts share is fetched once.
-#include "parts.h"
+#include "kernels/shape/parts.h"
 
-#include "copy.h"
-#include "interleave.h"
-#include "parallel.h"
+#include "base/parallel.h"
+#include "engines/copy/copy.h"
+#include "engines/copy/interleave.h"
 
 typedef struct {
   char* data;
@@ -79,9 +79,10 @@ static void copy_tiles(const void* context, int32_t begin, int32_t end, UNUSED i
   }
 }
 
-Status copy_parts(Op* op, Direction direction, const Tensor* whole, int32_t axis, const Tensor* parts, int32_t count) {
+Status copy_parts(Scratch* scratch, Direction direction, const Tensor* whole, int32_t axis, const Tensor* parts,
+                  int32_t count) {
   Part* filled = NULL;
-  SCRATCH(op, filled, count);
+  SCRATCH(scratch, filled, count);
   Job job = {direction, whole->data, filled, .rows = shape_product(&whole->shape, 0, axis)};
   for (int32_t i = 0; i < count; i++) {
     const size_t bytes = (size_t)(parts[i].size / job.rows) * dtype_width(whole->dtype);

@@ -1,5 +1,5 @@
 // The kernels that give a buffer another shape, and move nothing.
-#include "kernel.h"
+#include "runtime/kernel.h"
 
 static Status prepare_identity(Op* op) { return op_alias_output(op, 0, op_input(op, 0)->shape); }
 

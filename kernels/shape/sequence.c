@@ -1,6 +1,6 @@
 // Range and LinSpace. Element i is start + i * step in float64, so that no error builds up along the sequence.
-#include "kernel.h"
-#include "simd.h"
+#include "runtime/kernel.h"
+#include "simd/simd.h"
 
 typedef struct {
   double start;

@@ -1,6 +1,6 @@
 // The kernels that take evenly spaced elements along each axis: slices and reversals.
-#include "copy.h"
-#include "kernel.h"
+#include "engines/copy/copy.h"
+#include "runtime/kernel.h"
 
 // Each prepare narrows this view of the input.
 static View* start_view(Op* op) {

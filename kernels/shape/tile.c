@@ -1,6 +1,6 @@
 // Tile: repeats a tensor along each axis.
-#include "copy.h"
-#include "kernel.h"
+#include "engines/copy/copy.h"
+#include "runtime/kernel.h"
 
 static Status prepare(Op* op) {
   const Tensor* x = op_input(op, 0);

@@ -1,6 +1,6 @@
 // Transpose: reorders the axes.
-#include "copy.h"
-#include "kernel.h"
+#include "engines/copy/copy.h"
+#include "runtime/kernel.h"
 
 typedef struct {
   int32_t order[MAX_RANK];

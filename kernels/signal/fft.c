@@ -2,9 +2,9 @@
 //
 // The lanes hold the four interleaved quarters of one row where its length allows, and else four rows. A length with a
 // large prime factor becomes a convolution, by Bluestein's algorithm.
-#include "copy_plane.h"
-#include "kernel.h"
-#include "stockham.h"
+#include "engines/copy/copy_plane.h"
+#include "kernels/signal/stockham.h"
+#include "runtime/kernel.h"
 
 // Shorter rows have too little in each quarter.
 #define MIN_QUARTERED_LENGTH 32
@@ -147,9 +147,9 @@ static int32_t padded_length(int32_t length) {
 }
 
 static Status plan_bluestein(Op* op, Transform* t) {
-  SCRATCH(op, t->chirp, t->length);
-  SCRATCH(op, t->chirp_spectrum, t->points);
-  SCRATCH(op, t->padded, (double)t->points * (t->rows > 1 ? parallel_threads() : 1));
+  SCRATCH(op->scratch, t->chirp, t->length);
+  SCRATCH(op->scratch, t->chirp_spectrum, t->points);
+  SCRATCH(op->scratch, t->padded, (double)t->points * (t->rows > 1 ? parallel_threads() : 1));
   fill_elements(t->chirp_spectrum, &(Complex){0, 0}, sizeof(Complex), t->points);
   const int32_t period = 2 * t->length;
   for (int32_t k = 0, square = 0; k < t->length; square = (square + 2 * k + 1) % period, k++) {
@@ -185,11 +185,11 @@ static Status run(Op* op, bool inverse) {
   const int32_t lane_points = quartered ? t.points / 4 : t.points;
   // The margin takes an odd length's extra point, and keeps the two buffers in different cache sets.
   t.buffer_size = lane_points + 6;
-  SCRATCH(op, t.buffers, 2.0 * t.buffer_size * (items > 1 ? parallel_threads() : 1));
-  SCRATCH(op, t.roots, t.points);
+  SCRATCH(op->scratch, t.buffers, 2.0 * t.buffer_size * (items > 1 ? parallel_threads() : 1));
+  SCRATCH(op->scratch, t.roots, t.points);
   fill_unit_roots(t.roots, t.points);
   if (quartered) {
-    SCRATCH(op, t.quarter_twiddles, lane_points);
+    SCRATCH(op->scratch, t.quarter_twiddles, lane_points);
     for (int32_t k = 0; k < lane_points; k++) {
       const Complex roots[4] = {t.roots[0], t.roots[k], t.roots[2 * k], t.roots[3 * k]};
       t.quarter_twiddles[k] = load_points(roots, 4);

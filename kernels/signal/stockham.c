@@ -1,4 +1,4 @@
-#include "stockham.h"
+#include "kernels/signal/stockham.h"
 
 // A prime radix costs its own size for each point. Past this one, Bluestein's two padded transforms cost less.
 #define MAX_RADIX 61

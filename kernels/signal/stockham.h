@@ -1,7 +1,7 @@
 // Four discrete Fourier transforms at once, one in each lane, by Stockham's mixed-radix algorithm.
 #pragma once
 
-#include "simd.h"
+#include "simd/simd.h"
 
 typedef struct {
   float re;

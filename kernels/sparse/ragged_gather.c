@@ -1,8 +1,8 @@
 // RaggedGather: selects rows of a ragged tensor, which is dense values under nested row splits.
-#include "../index/indices.h"
-#include "copy_plane.h"
-#include "kernel.h"
-#include "sorted.h"
+#include "engines/copy/copy_plane.h"
+#include "kernels/common/indices.h"
+#include "kernels/sparse/sorted.h"
+#include "runtime/kernel.h"
 
 enum { VALUES, INDICES, FIRST_SPLITS };
 
@@ -77,7 +77,7 @@ static Status prepare(Op* op) {
     TRY(declare_splits(op, shape_product(&indices->shape, 0, axis)));
   }
   Run* runs = NULL;
-  SCRATCH(op, runs, indices->size);
+  SCRATCH(op->scratch, runs, indices->size);
   *OP_PLAN(op, Run*) = runs;
   select_top_rows(runs, indices);
   int64_t rows = indices->size;

@@ -1,7 +1,7 @@
 // RaggedRange: one arithmetic sequence for each row, as row splits and dense values.
-#include "copy_plane.h"
-#include "kernel.h"
-#include "simd.h"
+#include "engines/copy/copy_plane.h"
+#include "runtime/kernel.h"
+#include "simd/simd.h"
 
 enum { STARTS, LIMITS, DELTAS };
 
@@ -26,7 +26,7 @@ static Status prepare(Op* op) {
   if (rows < 0) rows = 1;
 
   int32_t* splits = NULL;
-  SCRATCH(op, splits, rows + 1);
+  SCRATCH(op->scratch, splits, rows + 1);
   *OP_PLAN(op, int32_t*) = splits;
   splits[0] = 0;
   for (int32_t row = 0; row < rows; row++) {

@@ -1,10 +1,10 @@
 // RaggedTensorToTensor: pads or cuts every row of a ragged tensor to a dense shape.
 #include <string.h>
 
-#include "broadcast.h"
-#include "copy.h"
-#include "kernel.h"
-#include "sorted.h"
+#include "engines/broadcast/broadcast.h"
+#include "engines/copy/copy.h"
+#include "kernels/sparse/sorted.h"
+#include "runtime/kernel.h"
 
 enum { DENSE_SHAPE, VALUES, DEFAULT_VALUE, FIRST_PARTITION };
 

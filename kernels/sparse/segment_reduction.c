@@ -1,8 +1,8 @@
 // SparseSegmentSum and SparseSegmentMean: row s of the result reduces the rows data[indices[i]] with segmentIds[i] = s.
-#include "../index/indices.h"
-#include "kernel.h"
-#include "simd.h"
-#include "sorted.h"
+#include "kernels/common/indices.h"
+#include "kernels/sparse/sorted.h"
+#include "runtime/kernel.h"
+#include "simd/simd.h"
 
 // Rows are summed in blocks of this many, so that a long sum stays accurate.
 #define BLOCK_ROWS 256
@@ -55,13 +55,17 @@ NOINLINE static void reduce_i32(int32_t* out, const int32_t* x, const Segment* s
   }
 }
 
+typedef struct {
+  bool is_mean;
+} Row;
+
 static void reduce_segments(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
   const Op* op = context;
   const Tensor* data = op_input(op, 0);
   const int32_t* indices = op_input(op, 1)->data;
   const Tensor* ids = op_input(op, 2);
   const Tensor* out = op_output(op, 0);
-  const bool is_mean = *(const bool*)op->kernel->row;
+  const bool is_mean = ((const Row*)op->kernel->row)->is_mean;
   const int32_t row_length = out->size / out->shape.dims[0];
   for (int32_t id = begin, next = count_below(ids, begin); id < end; id++) {
     const int32_t first = next;
@@ -115,9 +119,9 @@ static Status run(Op* op) {
   return OK;
 }
 
-#define SEGMENT_REDUCTION(Name, is_mean)                                                                               \
+#define SEGMENT_REDUCTION(Name, ...)                                                                                   \
   KERNEL(Name, .inputs = {{"data", F32 | I32}, {"indices", I32}, {"segmentIds", I32}}, .prepare = prepare, .run = run, \
-         .row = &(const bool){is_mean})
+         .row = &(const Row){__VA_ARGS__})
 
-SEGMENT_REDUCTION(SparseSegmentMean, true)
-SEGMENT_REDUCTION(SparseSegmentSum, false)
+SEGMENT_REDUCTION(SparseSegmentMean, .is_mean = true)
+SEGMENT_REDUCTION(SparseSegmentSum, .is_mean = false)

@@ -1,7 +1,7 @@
 // Searches the sorted ids that divide a list into rows or segments.
 #pragma once
 
-#include "tensor.h"
+#include "base/tensor.h"
 
 // How many of the sorted int32 `ids` are below `id`.
 static inline int32_t count_below(const Tensor* ids, int32_t id) {

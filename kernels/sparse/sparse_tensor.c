@@ -1,6 +1,6 @@
 // SparseFillEmptyRows and SparseReshape, on a sparse tensor: a row of indices for each value, and a dense shape.
-#include "copy_plane.h"
-#include "kernel.h"
+#include "engines/copy/copy_plane.h"
+#include "runtime/kernel.h"
 
 // One element, or the few of an index, for which a call would cost more than the copy.
 static inline void copy_small(char* to, const char* from, int32_t bytes) {
@@ -29,8 +29,8 @@ static Status prepare_fill(Op* op) {
   ENSURE(rows > 0 || count == 0, "denseShape[0] = 0, but indices.shape[0] = %d", count);
 
   int32_t* row_lengths = NULL;
-  SCRATCH(op, row_lengths, rows);
-  fill_elements(row_lengths, &(int32_t){0}, sizeof(int32_t), rows);
+  SCRATCH(op->scratch, row_lengths, rows);
+  FILL_ZEROS(row_lengths, rows);
   int32_t empty_rows = rows;
   for (int32_t i = 0; i < count; i++) {
     const int32_t row = ((const int32_t*)indices->data)[i * rank];

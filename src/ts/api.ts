@@ -1,10 +1,10 @@
 // The functions by which an application configures the backend and asks about it.
 import { deprecationWarn } from '@tensorflow/tfjs-core';
-import { VERSION } from './build_info';
+import { VERSION } from './backend/build_info';
 import { fileNameOf } from './loader/binaries';
 import { state } from './loader/start';
-import type { HeapUsage } from './runtime';
-import { settings, type DebugOptions, type WasmBinary } from './settings';
+import type { HeapUsage } from './backend/runtime';
+import { settings, type DebugOptions, type WasmBinary } from './backend/settings';
 
 export const version_wasm: string = VERSION;
 

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import esbuild from 'esbuild';
-import { ROOT } from '../../scripts/lib/shell.mjs';
+import { ROOT } from '../../scripts/build/shell.mjs';
 
 const contents = "export * from './bench/session'; export * from './bench/workloads';";
 const { outputFiles } = esbuild.buildSync({

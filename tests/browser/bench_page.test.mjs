@@ -1,8 +1,8 @@
 // The benchmark page, as a user drives it.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { buildSite, SITE } from '../../scripts/lib/bench-site.mjs';
-import { ISOLATION_HEADERS, serve } from '../../scripts/lib/serve.mjs';
+import { buildSite, SITE } from '../../scripts/bench/site.mjs';
+import { ISOLATION_HEADERS, serve } from '../../scripts/bench/serve.mjs';
 import { launchChromium } from './browsers.mjs';
 
 const MODEL = new URL('../../node_modules/@upscalerjs/esrgan-slim/models/x2/', import.meta.url);

@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { chromium } from 'playwright-core';
-import { serve } from '../../scripts/lib/serve.mjs';
-import { findProgram } from '../../scripts/lib/shell.mjs';
+import { serve } from '../../scripts/bench/serve.mjs';
+import { findProgram } from '../../scripts/build/shell.mjs';
 import { temporaryFolder } from '../support/application.mjs';
 
 const TIMEOUT_MS = 120_000;

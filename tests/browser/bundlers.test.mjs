@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import esbuild from 'esbuild';
 import * as vite from 'vite';
 import webpack from 'webpack';
-import { ISOLATION_HEADERS } from '../../scripts/lib/serve.mjs';
+import { ISOLATION_HEADERS } from '../../scripts/bench/serve.mjs';
 import { createApplication } from '../support/application.mjs';
 import { report, reportInChromium } from './browsers.mjs';
 

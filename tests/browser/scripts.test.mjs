@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { ISOLATION_HEADERS } from '../../scripts/lib/serve.mjs';
+import { ISOLATION_HEADERS } from '../../scripts/bench/serve.mjs';
 import { createApplication } from '../support/application.mjs';
 import { report } from './browsers.mjs';
 

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { ISOLATION_HEADERS } from '../../scripts/lib/serve.mjs';
-import { ROOT } from '../../scripts/lib/shell.mjs';
+import { ISOLATION_HEADERS } from '../../scripts/bench/serve.mjs';
+import { ROOT } from '../../scripts/build/shell.mjs';
 import { bundleSpecs } from '../conformance/bundle.mjs';
 import { createApplication } from '../support/application.mjs';
 import { report } from './browsers.mjs';

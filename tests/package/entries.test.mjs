@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import esbuild from 'esbuild';
-import { ROOT } from '../../scripts/lib/shell.mjs';
+import { ROOT } from '../../scripts/build/shell.mjs';
 import { createApplication, inFreshProcess, runNode } from '../support/application.mjs';
 
 const RIVAL = '@tensorflow/tfjs-backend-wasm';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { ROOT } from '../../scripts/lib/shell.mjs';
+import { ROOT } from '../../scripts/build/shell.mjs';
 import { createApplication, inFreshProcess, temporaryFolder } from '../support/application.mjs';
 
 const SIMD = 'tfjs-backend-wasm-simd.wasm';

@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { pinsOf } from '../../scripts/lib/pins.mjs';
-import { ROOT } from '../../scripts/lib/shell.mjs';
+import { pinsOf } from '../../scripts/build/pins.mjs';
+import { ROOT } from '../../scripts/build/shell.mjs';
 import { temporaryFolder } from '../support/application.mjs';
 
 /** Builds with an empty cache and only `programs`, which all fail. Gives the build's messages. */

@@ -1,4 +1,4 @@
-// Collects the generators of all kernels: the default exports of the files tests/*/*.generators.mjs.
+// Collects the generators of all kernels: the default exports of the files tests/kernels/*/*.generators.mjs.
 //
 // Each maps a kernel's name to:
 //   call(draw)                a valid call, { inputs, attrs }, with plain tensors as inputs
@@ -9,11 +9,8 @@ import fs from 'node:fs';
 import fc from 'fast-check';
 import { Draw } from '../support/draw.mjs';
 
-const tests = new URL('..', import.meta.url);
-const files = fs.readdirSync(tests).flatMap((folder) => {
-  const url = new URL(`${folder}/`, tests);
-  return fs.existsSync(url) ? fs.readdirSync(url).map((file) => new URL(file, url)) : [];
-});
+const kernels = new URL('../kernels/', import.meta.url);
+const files = fs.readdirSync(kernels, { recursive: true }).map((file) => new URL(file, kernels));
 
 export const generators = {};
 for (const url of files.filter((file) => file.pathname.endsWith('.generators.mjs'))) {

@@ -78,4 +78,19 @@ describe('the backend', () => {
     assert.equal(after.heapBytesInUse - before.heapBytesInUse, 4000);
     assert.ok(after.heapBytes >= after.heapBytesInUse + after.heapBytesInCaches);
   });
+
+  it('keeps the result of the op before when reading a flag throws', () => {
+    const kept = tf.add([1, 2], [3, 4]);
+    Object.defineProperty(tf.env().getFlags(), 'WASM_USE_WINOGRAD', {
+      configurable: true,
+      get: () => assert.fail('no flag'),
+    });
+    try {
+      expectRefusal(() => tf.neg(kept), /^Neg: no flag/);
+    } finally {
+      delete tf.env().getFlags().WASM_USE_WINOGRAD;
+    }
+    tf.fill([2], 9);
+    assert.deepEqual(kept.arraySync(), [4, 6]);
+  });
 });

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { generators } from '../property/generators.mjs';
 import { inFreshProcess } from '../support/application.mjs';
 
 describe('the heap', () => {
@@ -76,6 +77,6 @@ describe('the heap', () => {
     const env = { ...process.env, CWASM_BALLAST: '1', CWASM_EFFORT: '0.1' };
     const { status, stdout } = spawnSync(process.execPath, mocha, { env, encoding: 'utf8' });
     assert.equal(status, 0, stdout);
-    assert.match(stdout, /\b1\d\d passed, 0 failed/);
+    assert.match(stdout, new RegExp(`\\b${Object.keys(generators).length} passed, 0 failed`));
   });
 });

@@ -133,35 +133,53 @@ describe('threads', () => {
     assert.deepEqual(result, [[[3, 1e6]], [0]]);
   });
 
-  it('turn a trap into an error, and work on', () => {
+  it("turn a worker's trap into an error, and work on", () => {
     const { result } = inFreshProcess(async (require) => {
+      // With its stack outside the memory, the worker traps in its first task, and the calling thread never does.
+      const threads = require('node:worker_threads');
+      threads.Worker = class extends threads.Worker {
+        constructor(source, options) {
+          super(source, { ...options, workerData: { ...options.workerData, stackTop: 2 ** 31 } });
+        }
+      };
       const tf = require('@tensorflow/tfjs-core');
       require('./dist/tf-backend-wasm.node.js').setThreadsCount(2);
       await tf.setBackend('wasm');
-      tf.exp(tf.ones([500, 500])).dispose(); // starts the workers
-      await new Promise((resolve) => setTimeout(resolve, 300));
-      const size = 2 ** 22;
-      const kept = tf.ones([size]);
-      tf.tidy(() => void tf.exp(kept));
-      const { heapBytes, heapBytesInUse } = tf.memory();
-      // A forged tensor whose second half, the worker's share, lies past the end of the memory.
-      const x = {
-        dataId: tf.backend().adopt(heapBytes - 2 * size - 64, undefined, 'float32', size),
-        shape: [size],
-        dtype: 'float32',
-      };
+      const kept = tf.tensor(new Float32Array(2 ** 22).fill(1));
+      const { heapBytesInUse } = tf.memory();
       const messages = [];
-      for (let i = 0; i < 20; i++) {
+      for (const end = Date.now() + 60e3; messages.length < 3 && Date.now() < end;) {
         try {
-          tf.engine().runKernel('Exp', { x });
+          tf.exp(kept).dispose();
         } catch (error) {
           messages.push(`${error.name}: ${error.message}`);
         }
       }
-      return { messages, leaked: tf.memory().heapBytesInUse - heapBytesInUse, sum: tf.sum(kept).arraySync() };
+      const leaked = tf.memory().heapBytesInUse - heapBytesInUse;
+      return { messages, leaked, sum: tf.sum(tf.slice(kept, 2 ** 21, 100)).arraySync() };
     });
-    assert.equal(result.messages.length, 20);
-    for (const message of result.messages) assert.match(message, /^Error: Exp: internal error/);
+    const messages = Array(3).fill('Error: Exp: internal error: a worker thread trapped');
+    assert.deepEqual(result, { messages, leaked: 0, sum: 100 });
+  });
+
+  it("turn the calling thread's trap into an error, and work on", () => {
+    const { result } = inFreshProcess(async (require) => {
+      const tf = require('@tensorflow/tfjs-core');
+      require('./dist/tf-backend-wasm.node.js').setThreadsCount(2);
+      await tf.setBackend('wasm');
+      const shape = [2 ** 22];
+      const kept = tf.ones(shape);
+      tf.exp(kept).dispose();
+      const { heapBytesInUse } = tf.memory();
+      // A forged tensor that lies past the end of the memory.
+      const x = { dataId: tf.backend().adopt(2 ** 31, undefined, 'float32', shape[0]), shape, dtype: 'float32' };
+      try {
+        tf.engine().runKernel('Exp', { x });
+      } catch ({ message }) {
+        return { message, leaked: tf.memory().heapBytesInUse - heapBytesInUse, sum: tf.sum(kept).arraySync() };
+      }
+    });
+    assert.match(result.message, /^Exp: internal error: /);
     assert.deepEqual([result.leaked, result.sum], [0, 2 ** 22]);
   });
 
@@ -189,7 +207,7 @@ describe('threads', () => {
     });
   }
 
-  it('fall back to one when a worker cannot start', () => {
+  it('fall back to one when a worker cannot start, and keep no stacks', () => {
     const { result } = inFreshProcess(async (require) => {
       require('node:worker_threads').Worker = function () {
         throw new Error('not here');
@@ -200,7 +218,7 @@ describe('threads', () => {
       await tf.setBackend('wasm');
       return { ...cwasm.getBackendInfo(), sum: tf.sum(tf.ones([1000, 1000])).arraySync() };
     });
-    assert.deepEqual([result.threads, result.sum], [1, 1e6]);
+    assert.deepEqual([result.threads, result.sum, result.heapBytesInUse], [1, 1e6, 0]);
     assert.match(result.reasons.join(), /worker could not start: not here/);
   });
 });

@@ -1,7 +1,7 @@
 // The entry point for browsers that needs no other file.
 import { browserPlatform } from '../loader/browser_platform';
 import { inlineBinary } from '../loader/inline_binaries';
-import { register } from '../register';
+import { register } from '../loader/register';
 
 export * from '../index';
 

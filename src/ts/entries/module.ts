@@ -2,7 +2,7 @@
 import { fileNameOf } from '../loader/binaries';
 import { browserPlatform, scriptUrl, tryUrl } from '../loader/browser_platform';
 import type { Variant } from '../loader/platform';
-import { register } from '../register';
+import { register } from '../loader/register';
 
 export * from '../index';
 

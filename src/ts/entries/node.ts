@@ -1,6 +1,6 @@
 // The entry point under Node.
 import { nodePlatform } from '../loader/node_platform';
-import { register } from '../register';
+import { register } from '../loader/register';
 
 export * from '../index';
 

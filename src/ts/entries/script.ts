@@ -1,7 +1,7 @@
 // The entry point of the UMD builds, which look for their files beside themselves.
 import { fileNameOf } from '../loader/binaries';
 import { browserPlatform, scriptUrl, tryUrl, WORKER_FILE } from '../loader/browser_platform';
-import { register } from '../register';
+import { register } from '../loader/register';
 
 export * from '../index';
 

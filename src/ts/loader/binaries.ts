@@ -1,7 +1,7 @@
 // Finds and compiles a binary: the application's if it is one of this build, and else our own.
 import { util } from '@tensorflow/tfjs-core';
-import { STAMP, VERSION } from '../build_info';
-import { settings, type WasmBinary } from '../settings';
+import { STAMP, VERSION } from '../backend/build_info';
+import { settings, type WasmBinary } from '../backend/settings';
 import type { Platform, Variant } from './platform';
 
 export interface Binary {

@@ -1,5 +1,5 @@
 // Files and threads in a page or a web worker. Nothing here runs on import, so server-side rendering is safe.
-import { settings, type WasmBinary } from '../settings';
+import { settings, type WasmBinary } from '../backend/settings';
 import { fetchBytes } from './binaries';
 import type { Platform, Variant, WorkerHandle, WorkerLauncher, WorkerStart } from './platform';
 import { BROWSER_WORKER } from './worker_source';

@@ -1,7 +1,7 @@
 // The binaries that the inline entry points carry.
 import type { Variant } from './platform';
 
-/** See inlineBinaries in scripts/lib/binaries.mjs. */
+/** See inlineBinaries in scripts/build/binaries.mjs. */
 interface InlineBinary {
   base64: string;
   /** Where the memory's import says that it is shared. */

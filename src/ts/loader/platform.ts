@@ -1,5 +1,5 @@
 // What differs between Node and browsers. Each entry point supplies one Platform.
-import type { WasmBinary } from '../settings';
+import type { WasmBinary } from '../backend/settings';
 
 export type Variant = 'simd' | 'relaxed-simd' | 'threaded-simd' | 'threaded-relaxed-simd';
 
@@ -8,7 +8,7 @@ export interface WorkerStart {
   memory: WebAssembly.Memory;
   stackTop: number;
   thread: number;
-  /** See pool_stop in src/cc/parallel.c. */
+  /** See pool_stop in src/cc/base/parallel.c. */
   crew: number;
 }
 

@@ -1,10 +1,8 @@
-// Starts and ends the workers. What they do is in src/cc/parallel.c.
-import type { Runtime } from '../runtime';
+// Starts and ends the workers. What they do is in src/cc/base/parallel.c.
+import type { Runtime } from '../backend/runtime';
 import { messageOf } from './binaries';
 import type { Platform, WorkerHandle, WorkerLauncher } from './platform';
 
-/** As in src/cc/parallel.h. */
-export const MAX_THREADS = 256;
 const STACK_BYTES = 256 * 1024;
 const START_TIMEOUT_MS = 10_000;
 
@@ -21,27 +19,26 @@ export class Pool {
   problem: string | undefined;
   private workers: WorkerHandle[] = [];
   private crew = 0;
+  /** The block that holds the stacks of the workers, or 0. */
+  private stacks = 0;
   private pending: (() => Promise<unknown>) | undefined;
 
   constructor(private readonly runtime: Runtime) {}
 
   /** Never fails: without workers, the calling thread does all the work. */
   async start(platform: Platform, module: WebAssembly.Module, threads: number): Promise<void> {
-    let stacks: number;
-    try {
-      stacks = this.runtime.allocate((threads - 1) * STACK_BYTES, 'the stacks');
-    } catch (error) {
-      return this.fallBack(error);
-    }
     const { memory, exports } = this.runtime;
     const launchAll = (launch: WorkerLauncher): Promise<unknown> => {
       for (let thread = 1; thread < threads; thread++) {
-        this.workers.push(launch({ module, memory, stackTop: stacks + thread * STACK_BYTES, thread, crew: this.crew }));
+        this.workers.push(
+          launch({ module, memory, stackTop: this.stacks + thread * STACK_BYTES, thread, crew: this.crew }),
+        );
       }
       return Promise.all(this.workers.map((worker) => worker.ready));
     };
     for (const launch of platform.workerLaunchers()) {
       try {
+        this.stacks = this.runtime.allocate((threads - 1) * STACK_BYTES, 'the stacks');
         if (platform.waitsForWorkers) await withTimeout(launchAll(launch));
         else this.pending = () => launchAll(launch);
         this.problem = undefined;
@@ -66,9 +63,11 @@ export class Pool {
 
   stop(): void {
     this.pending = undefined;
-    if (this.workers.length === 0 && this.threads === 1) return;
-    // A terminated worker may run on for seconds, on the stack that its successor is given.
+    if (this.stacks === 0) return;
+    // A terminated worker may run on for seconds. Once its crew is stopped, it no longer touches its stack.
     this.crew = this.runtime.exports.pool_stop();
+    this.runtime.exports.block_release(this.stacks);
+    this.stacks = 0;
     this.threads = 1;
     for (const worker of this.workers.splice(0)) {
       worker.ready.catch(() => {});

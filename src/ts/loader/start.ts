@@ -1,12 +1,12 @@
 // Starts the backend on the fastest binary that works here, and keeps the reasons for each step down.
 import { engine, env } from '@tensorflow/tfjs-core';
-import { BackendWasm } from '../backend';
-import { Runtime, type WasmExports } from '../runtime';
-import { settings } from '../settings';
+import { BackendWasm } from '../backend/backend';
+import { Runtime, type WasmExports } from '../backend/runtime';
+import { settings } from '../backend/settings';
 import { BinaryFinder, messageOf, type Binary } from './binaries';
 import { hasSimd, registerFlags } from './features';
 import type { Platform } from './platform';
-import { MAX_THREADS, Pool } from './pool';
+import { Pool } from './pool';
 
 const PAGE_BYTES = 65536;
 const INITIAL_PAGES = 32;
@@ -70,7 +70,7 @@ async function chooseFeatures(
   if (!relaxed) reasons.push('No relaxed SIMD with fused multiply-add: WASM_HAS_RELAXED_SIMD_SUPPORT is false');
 
   let threads = settings.threads ?? defaultThreads(platform.cores());
-  if (threads > MAX_THREADS) reasons.push(`At most ${(threads = MAX_THREADS)} threads can run`);
+  if (threads > ABI.MAX_THREADS) reasons.push(`At most ${(threads = ABI.MAX_THREADS)} threads can run`);
   const obstacle = platform.threadsObstacle() ?? (threaded ? undefined : 'WASM_HAS_MULTITHREAD_SUPPORT is false');
   if (threads > 1 && obstacle) reasons.push(`No threads: ${obstacle}`);
   return { simd: true, relaxed: Boolean(relaxed), threads: obstacle ? 1 : threads };

@@ -1,0 +1,6 @@
+// The arithmetic that other kernels are made of.
+#pragma once
+
+#include "kernels/common/map.h"
+
+extern const MapKernel ADD, MULTIPLY;

@@ -1,0 +1,122 @@
+// Bundles the TypeScript shim into the scripts of dist/.
+import fs from 'node:fs';
+import path from 'node:path';
+import esbuild from 'esbuild';
+import { DIST, inlineBinaries } from './binaries.mjs';
+import { ROOT, UserError } from './shell.mjs';
+
+const CORE = '@tensorflow/tfjs-core';
+const { version } = JSON.parse(fs.readFileSync(path.join(ROOT, 'package.json'), 'utf8'));
+const LICENSE = `/*! tfjs-backend-cwasm ${version} | Apache-2.0 | see NOTICE for the code that it includes */`;
+
+// Under Node it hands over to the Node build, by a call that bundlers do not follow. The setters keep a later
+// tfjs-backend-wasm script from replacing the functions of tf.wasm with ones that no longer do anything.
+const UMD_START = `(function (root, factory) {
+  if (typeof exports === 'object' && typeof module === 'object') {
+    var load = ['require'].map(function (name) { return module[name]; })[0];
+    var isNode = load && typeof process === 'object' && process.versions && process.versions.node;
+    module.exports = isNode ? load.call(module, './tf-backend-wasm.node.js') : factory(require('${CORE}'));
+  } else if (typeof define === 'function' && define.amd) {
+    define(['${CORE}'], factory);
+  } else {
+    var api = factory(root.tf), wasm = (root.tf.wasm = {});
+    Object.keys(api).forEach(function (name) {
+      Object.defineProperty(wasm, name, { enumerable: true, get: function () { return api[name]; }, set: function () {} });
+    });
+  }
+})(globalThis, function (core) {
+var module = {}, require = function () { return core; };`;
+const UMD_END = 'return module.exports;\n});';
+
+/**
+ * @param {string} entry a file of src/ts, without its ending
+ * @param {esbuild.BuildOptions} options
+ * @returns {Promise<{ text: string, exports: string[] }>}
+ */
+async function bundleEntry(entry, options) {
+  const { outputFiles, metafile } = await esbuild.build({
+    absWorkingDir: ROOT,
+    entryPoints: [`src/ts/${entry}.ts`],
+    bundle: true,
+    external: [CORE],
+    target: 'es2017',
+    legalComments: 'none',
+    supported: { 'import-meta': true },
+    ...options,
+    write: false,
+    metafile: true,
+  });
+  const unknown = outputFiles[0].text.match(/\bABI\.\w+/);
+  if (unknown) throw new UserError(`The shim uses ${unknown[0]}, which src/cc/runtime/abi.c does not list.`);
+  return { text: outputFiles[0].text, exports: Object.values(metafile.outputs)[0].exports };
+}
+
+/**
+ * @param {string} name
+ * @param {string} text
+ */
+function publish(name, text) {
+  fs.writeFileSync(path.join(DIST, name), `${LICENSE}\n${text}`);
+}
+
+/**
+ * Writes NAME.js and NAME.min.js for each name.
+ * @param {string[]} names
+ * @param {string} text
+ */
+async function publishWithMinified(names, text) {
+  const { code } = await esbuild.transform(text, {
+    minify: true,
+    target: 'es2017',
+    supported: { 'import-meta': true },
+  });
+  for (const name of names) {
+    publish(`${name}.js`, text);
+    publish(`${name}.min.js`, code);
+  }
+}
+
+/**
+ * The values of the constants that src/ts declares.
+ * @param {import('./binaries.mjs').Build} build
+ * @returns {Record<string, string>}
+ */
+export function buildConstants({ stamp, abi }) {
+  const facts = {
+    BUILD_VERSION: version,
+    BUILD_STAMP: stamp,
+    BUILD_DTYPES: abi.dtypes,
+    BUILD_KERNELS: abi.kernels,
+    BUILD_INLINE: inlineBinaries(stamp),
+    ...Object.fromEntries(Object.entries(abi.facts).map(([name, value]) => [`ABI.${name}`, value])),
+  };
+  return Object.fromEntries(Object.entries(facts).map(([name, value]) => [name, JSON.stringify(value)]));
+}
+
+/** @param {import('./binaries.mjs').Build} build */
+export async function bundle(build) {
+  const define = buildConstants(build);
+  const esm = await bundleEntry('entries/module', { define, format: 'esm' });
+  publish('index.js', esm.text);
+  await publishWithMinified(['tf-backend-wasm.fesm'], esm.text);
+  publish('inline.js', (await bundleEntry('entries/inline', { define, format: 'esm' })).text);
+
+  const { text: script } = await bundleEntry('entries/script', { define, format: 'cjs' });
+  await publishWithMinified(['tf-backend-wasm', 'tf-backend-wasm.es2017'], `${UMD_START}\n${script}${UMD_END}\n`);
+
+  for (const [entry, name] of [
+    ['node', 'tf-backend-wasm.node'],
+    ['inline_node', 'inline.node'],
+  ]) {
+    publish(`${name}.js`, (await bundleEntry(`entries/${entry}`, { define, platform: 'node', target: 'node20' })).text);
+    // A wrapper, so that `import` and `require` share one state.
+    publish(
+      `${name}.mjs`,
+      `import api from './${name}.js';\nexport const { ${esm.exports.join(', ')} } = api;\nexport default api;\n`,
+    );
+  }
+
+  const { text: workerModule } = await bundleEntry('loader/worker_source', { format: 'esm' });
+  const { BROWSER_WORKER } = await import(`data:text/javascript,${encodeURIComponent(workerModule)}`);
+  publish('tfjs-backend-wasm.worker.js', BROWSER_WORKER);
+}

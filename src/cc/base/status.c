@@ -1,0 +1,30 @@
+#include "base/status.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/base.h"
+
+static const char* kernel_name = "";
+static char message[1024];
+
+void status_set_kernel(const char* name) { kernel_name = name; }
+
+Status fail(const char* format, ...) {
+  const int prefix = snprintf(message, sizeof message, "%s: ", kernel_name);
+  va_list args;
+  va_start(args, format);
+  (void)vsnprintf(message + prefix, sizeof message - prefix, format, args);
+  va_end(args);
+  return FAILED;
+}
+
+Status fail_verbatim(const char* format, ...) {
+  va_list args;
+  va_start(args, format);
+  (void)vsnprintf(message, sizeof message, format, args);
+  va_end(args);
+  return FAILED;
+}
+
+EXPORT(error_message) const char* error_message(void) { return message; }

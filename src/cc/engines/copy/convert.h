@@ -1,0 +1,8 @@
+// Conversion between the numeric dtypes.
+#pragma once
+
+#include "base/tensor.h"
+
+// Converts `count` elements, on the thread pool. To int32 truncates and saturates, and NaN gives 0. To bool tests for
+// non-zero. From complex64 takes the real part. The two dtypes differ.
+void convert(void* to, DType to_dtype, const void* from, DType from_dtype, int32_t count);

@@ -1,0 +1,38 @@
+// The GEMM engine: products of float32 matrices, blocked for the cache and spread over the threads.
+#pragma once
+
+#include "engines/gemm/epilogue.h"
+#include "engines/gemm/pack.h"
+
+// out[i] = epilogue(a[i] x b[i]) for each of `batches` products. `out` is dense, and must not be empty.
+typedef struct {
+  int32_t batches;
+  int32_t rows;
+  int32_t depth;
+  int32_t columns;
+  Matrices a;  // rows x depth, or the other way round when transposed
+  Matrices b;  // depth x columns, likewise
+  // Which matrix of a side each product takes. NULL means its own, or the only one.
+  const int32_t* a_of_batch;
+  const int32_t* b_of_batch;
+  const Epilogue* epilogue;  // or NULL
+  float* out;
+  bool integers;  // all three hold int32, which wraps around, and there is no epilogue
+} Gemm;
+
+static inline int32_t matrix_of_batch(const Matrices* matrices, const int32_t* of_batch, int32_t batch) {
+  return of_batch ? of_batch[batch] : matrices->count == 1 ? 0 : batch;
+}
+
+Status gemm(Scratch* scratch, const Gemm* product);
+
+// Stores TILE_ROWS pointers for each tap: where the runs of `row` and the following rows are. Those of rows past
+// the last must be readable too.
+//
+// Returns for how many tiles this one stands. If for more than one, it also stores in `steps` the bytes by which
+// each pointer moves from tile to tile.
+typedef int32_t LocateRuns(const void* context, int32_t row, const float** runs, uint32_t* steps);
+
+// One product whose left-hand side is never built: that of a convolution.
+Status gemm_indirect(Scratch* scratch, int32_t rows, LocateRuns* locate, const void* context, const Packed* b,
+                     const Epilogue* epilogue, float* out);

@@ -1,0 +1,70 @@
+// Every offset, flag and limit that JavaScript needs. The build reads this table out of the linked binary, and puts
+// each value where the shim says ABI.NAME.
+#include "base/parallel.h"
+#include "runtime/call.h"
+#include "runtime/op.h"
+
+typedef struct {
+  const char* name;
+  int32_t value;
+} Fact;
+
+#define CONSTANT(name) {#name, name}
+// Offsets and sizes are in 32-bit words.
+#define FIELD(name, Type, field) {#name, offsetof(Type, field) / 4}
+#define WORDS(name, Type) {#name, sizeof(Type) / 4}
+
+// The list ends with an empty name.
+EXPORT(abi_facts) const Fact* abi_facts(void) {
+  static const Fact FACTS[] = {
+      CONSTANT(MAX_ATTRS),
+      CONSTANT(MAX_INPUTS),
+      CONSTANT(MAX_RANK),
+      CONSTANT(MAX_THREADS),
+      CONSTANT(USUAL_RECORD_BYTES),
+
+      CONSTANT(ABSENT),
+      CONSTANT(ANY_DTYPE),
+      CONSTANT(COMPARED),
+      CONSTANT(LIST),
+      CONSTANT(OPTIONAL),
+      CONSTANT(UNREAD),
+      CONSTANT(WIDENED),
+
+      CONSTANT(OPTION_POISON),
+      CONSTANT(OPTION_SPLIT),
+      CONSTANT(OPTION_WINOGRAD),
+
+      WORDS(ATTR_WORDS, Attr),
+      FIELD(ATTR_COUNT, Attr, count),
+      FIELD(ATTR_KIND, Attr, kind),
+      FIELD(ATTR_VALUES, Attr, values),
+      CONSTANT(ATTR_ABSENT),
+      CONSTANT(ATTR_LIST),
+      CONSTANT(ATTR_NUMBER),
+      CONSTANT(ATTR_TEXT),
+
+      WORDS(INPUT_WORDS, InputSpec),
+      FIELD(INPUT_ACCEPTS, InputSpec, accepts),
+      FIELD(INPUT_NAME, InputSpec, name),
+
+      FIELD(KERNEL_ATTRS, Kernel, attrs),
+      FIELD(KERNEL_INPUTS, Kernel, inputs),
+      FIELD(KERNEL_NAME, Kernel, name),
+      FIELD(KERNEL_RETURNS_LIST, Kernel, returns_list),
+
+      FIELD(OP_OUTPUT_COUNT, Op, output_count),
+      FIELD(OP_OUTPUTS, Op, outputs),
+
+      WORDS(TENSOR_WORDS, Tensor),
+      FIELD(TENSOR_ALIAS, Tensor, alias),
+      FIELD(TENSOR_DATA, Tensor, data),
+      FIELD(TENSOR_DIMS, Tensor, shape.dims),
+      FIELD(TENSOR_DTYPE, Tensor, dtype),
+      FIELD(TENSOR_RANK, Tensor, shape.rank),
+      FIELD(TENSOR_SIZE, Tensor, size),
+      FIELD(TENSOR_STORED_DTYPE, Tensor, stored_dtype),
+      {"", 0},
+  };
+  return FACTS;
+}

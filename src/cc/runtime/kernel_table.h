@@ -1,0 +1,54 @@
+// The table in which every kernel registers itself. scripts/build/abi.mjs reads it for the shim.
+#pragma once
+
+#include "base/status.h"
+#include "base/tensor.h"
+
+#define MAX_INPUTS 5
+#define MAX_ATTRS 8
+
+// What an input accepts: a mask of dtypes, and any of these.
+enum {
+  REAL = F32 | I32 | BOOL,
+  NUMERIC = REAL | C64,
+  ANY_DTYPE = NUMERIC | STRING,
+
+  OPTIONAL = 1 << 8,
+  // Any number of tensors; only the last input may be one. Named "", it is the kernel's whole array of inputs.
+  LIST = 1 << 9,
+  // Only the shape and dtype are used, so `data` must not be read.
+  UNREAD = 1 << 10,
+  // String handles are equal and ordered as their texts are. Without this they can only be moved.
+  COMPARED = 1 << 11,
+  // The runtime converts int32 and bool to float32 before `prepare`.
+  WIDENED = 1 << 12,
+  AS_F32 = REAL | WIDENED,
+};
+
+typedef struct Op Op;
+
+typedef struct {
+  const char* name;
+  uint32_t accepts;
+} InputSpec;
+
+typedef struct {
+  const char* name;
+  bool returns_list;  // even when there is one output
+  InputSpec inputs[MAX_INPUTS];
+  const char* attrs[MAX_ATTRS];
+
+  // Validates, and declares each output. It reads no tensor's values unless an output's shape depends on them.
+  Status (*prepare)(Op* op);
+  // Writes every element of every output. Skipped when all outputs are empty; absent when all are aliases.
+  Status (*run)(Op* op);
+  // For kernels that share `prepare` and `run`: what tells them apart.
+  const void* row;
+} Kernel;
+
+void kernel_register(const Kernel* kernel);
+const Kernel* kernel_at(int32_t index);
+
+#define KERNEL(kernel_name, ...)                                                  \
+  static const Kernel kernel_##kernel_name = {.name = #kernel_name, __VA_ARGS__}; \
+  __attribute__((constructor)) static void register_##kernel_name(void) { kernel_register(&kernel_##kernel_name); }

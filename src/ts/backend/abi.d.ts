@@ -1,0 +1,2 @@
+/** The facts of src/cc/runtime/abi.c. The build puts each one's value in its place, and fails on an unknown name. */
+declare const ABI: Readonly<Record<string, number>>;

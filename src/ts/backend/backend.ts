@@ -1,0 +1,216 @@
+// The tfjs backend: maps each dataId to a block of the heap, and moves values in and out.
+import { engine, KernelBackend, util } from '@tensorflow/tfjs-core';
+import type { backend_util, BackendTimingInfo, DataType, TensorInfo } from '@tensorflow/tfjs-core';
+import type { HeapUsage, Runtime } from './runtime';
+
+type BackendValues = backend_util.BackendValues;
+type HeapArray = Float32Array | Int32Array | Uint8Array;
+
+/** The values behind a dataId. Tensors of several shapes, and even dtypes, may share one. */
+export interface Storage {
+  readonly owner: BackendWasm;
+  readonly dtype: DataType;
+  readonly size: number;
+  /** 0 for strings, which stay in JavaScript. */
+  readonly address: number;
+  readonly strings: Uint8Array[] | undefined;
+  refCount: number;
+  /** The application has a way to write to the block. */
+  exposed: boolean;
+}
+
+// A property on the dataId costs a tenth of a WeakMap entry, which shows on small ops.
+const STORAGE = Symbol('storage');
+type DataId = object & { [STORAGE]?: Storage };
+
+/** The part of Emscripten's module object that custom kernels use. */
+export interface WasmModule {
+  readonly HEAPU8: Uint8Array;
+  readonly HEAP32: Int32Array;
+  readonly HEAPF32: Float32Array;
+  _malloc(bytes: number): number;
+  _free(address: number): void;
+}
+
+const WIDTHS = { bool: 1, complex64: 8, float32: 4, int32: 4, string: 4 };
+
+export class BackendWasm extends KernelBackend {
+  private dataIds = 0;
+
+  /** @internal */
+  constructor(
+    /** @internal */ readonly runtime: Runtime,
+    private readonly onDispose: () => void = () => {},
+  ) {
+    super();
+  }
+
+  /** @internal Fetches the values from another backend if need be, which may grow the heap. */
+  storageOf(dataId: DataId): Storage {
+    const storage = this.find(dataId);
+    if (storage) return storage;
+    const { tensorInfo } = engine().state;
+    const info = tensorInfo.get(dataId);
+    if (!info) throw new Error('the tensor is disposed, or is not a tensor');
+    // The engine's own moveData frees the source first, so it would lose the tensor when our heap is full.
+    const source = info.backend;
+    const values = source.readSync(dataId);
+    const moved = this.store(values, info.shape, info.dtype, source.refCount(dataId));
+    source.disposeData(dataId, true);
+    info.backend = this;
+    const moves = engine().state.numDataMovesStack;
+    if (moves.length > 0) moves[moves.length - 1]++;
+    return this.attach(dataId, moved);
+  }
+
+  /** @internal Takes over a block of the heap, or strings, under a new dataId. */
+  adopt(address: number, strings: Uint8Array[] | undefined, dtype: DataType, size: number): object {
+    this.dataIds++;
+    return { [STORAGE]: { owner: this, dtype, size, address, strings, refCount: 1, exposed: false } };
+  }
+
+  override write(values: BackendValues | null, shape: number[], dtype: DataType): object {
+    const dataId = {};
+    this.move(dataId, values, shape, dtype, 1);
+    return dataId;
+  }
+
+  override move(
+    dataId: object,
+    values: BackendValues | null,
+    shape: number[],
+    dtype: DataType,
+    refCount: number,
+  ): void {
+    this.attach(dataId, this.store(values, shape, dtype, refCount));
+  }
+
+  override async read(dataId: object): Promise<BackendValues> {
+    return this.readSync(dataId);
+  }
+
+  /** A copy of the elements from `start` up to `end`. */
+  override readSync(dataId: object, start?: number, end?: number): BackendValues {
+    const { strings, address, dtype, size } = this.storageOf(dataId);
+    if (strings) return strings.slice(start, end);
+    const parts = dtype === 'complex64' ? 2 : 1;
+    return this.view(address, dtype, size).slice(parts * (start ?? 0), parts * (end ?? size));
+  }
+
+  override disposeData(dataId: DataId, force = false): boolean {
+    const storage = this.find(dataId);
+    if (!storage) return true;
+    if (--storage.refCount > 0 && !force) return false;
+    this.runtime.exports.block_release(storage.address);
+    dataId[STORAGE] = undefined;
+    this.dataIds--;
+    return true;
+  }
+
+  override refCount(dataId: object): number {
+    return this.find(dataId)?.refCount ?? 0;
+  }
+
+  override incRef(dataId: object): void {
+    this.storageOf(dataId).refCount++;
+  }
+
+  override numDataIds(): number {
+    return this.dataIds;
+  }
+
+  override async time(f: () => void): Promise<BackendTimingInfo> {
+    const start = util.now();
+    f();
+    return { kernelMs: util.now() - start };
+  }
+
+  override memory(): HeapUsage & { unreliable: boolean } {
+    return { unreliable: false, ...this.runtime.usage() };
+  }
+
+  override floatPrecision(): 32 {
+    return 32;
+  }
+
+  /** Ends the threads. The heap goes when the last tensor in it does. */
+  override dispose(): void {
+    this.onDispose();
+  }
+
+  /** A tensor for a custom kernel to fill. A `memoryOffset` must come from `wasm._malloc`, and is taken over. */
+  makeOutput(shape: number[], dtype: DataType, memoryOffset?: number, values?: BackendValues): TensorInfo {
+    if (memoryOffset == null) return { dataId: this.write(values ?? null, shape, dtype), shape, dtype };
+    const dataId = this.adopt(memoryOffset >>> 0, undefined, dtype, util.sizeFromShape(shape));
+    this.getMemoryOffset(dataId);
+    return { dataId, shape, dtype };
+  }
+
+  /** A writable view of a tensor's values. It is valid until the heap next grows. */
+  typedArrayFromHeap({ dataId }: TensorInfo): HeapArray {
+    const { dtype, size } = this.storageOf(dataId);
+    if (dtype === 'string') throw new Error('typedArrayFromHeap: a string tensor is not in the heap');
+    return this.view(this.getMemoryOffset(dataId), dtype, size);
+  }
+
+  /** The address of a tensor's values. */
+  getMemoryOffset(dataId: object): number {
+    const storage = this.storageOf(dataId);
+    if (storage.address !== 0) this.runtime.exports.block_expose(storage.address);
+    storage.exposed = true;
+    return storage.address;
+  }
+
+  get wasm(): WasmModule {
+    const { runtime } = this;
+    return {
+      get HEAPU8() {
+        return runtime.bytes;
+      },
+      get HEAP32() {
+        return runtime.ints;
+      },
+      get HEAPF32() {
+        return runtime.floats;
+      },
+      _malloc: (bytes) => runtime.allocate(bytes, '_malloc'),
+      _free: (address) => runtime.exports.block_release(address),
+    };
+  }
+
+  private find(dataId: DataId): Storage | undefined {
+    const storage = dataId[STORAGE];
+    return storage?.owner === this ? storage : undefined;
+  }
+
+  private attach(dataId: DataId, storage: Storage): Storage {
+    this.dataIds++;
+    return (dataId[STORAGE] = storage);
+  }
+
+  private view(address: number, dtype: DataType, size: number): HeapArray {
+    const { bytes, ints, floats } = this.runtime;
+    if (dtype === 'bool') return bytes.subarray(address, address + size);
+    const start = address / 4;
+    return (dtype === 'int32' ? ints : floats).subarray(start, start + (size * WIDTHS[dtype]) / 4);
+  }
+
+  private store(values: BackendValues | null, shape: number[], dtype: DataType, refCount: number): Storage {
+    const size = util.sizeFromShape(shape);
+    if (dtype === 'string') {
+      // A string that was never set stays a hole, as tf.buffer expects.
+      const strings = ((values ?? []) as Uint8Array[]).slice();
+      strings.length = size;
+      return { owner: this, dtype, size, address: 0, strings, refCount, exposed: false };
+    }
+    let numbers = (values ?? new Uint8Array(0)) as HeapArray;
+    // The allocation may detach a view of our own heap.
+    if (numbers.buffer === this.runtime.bytes.buffer) numbers = numbers.slice();
+    const address = this.runtime.allocate(size * WIDTHS[dtype], 'write');
+    const block = this.view(address, dtype, size);
+    block.set(numbers.length > block.length ? numbers.slice(0, block.length) : numbers);
+    if (numbers.length < block.length) block.fill(0, numbers.length);
+    if (dtype === 'bool') this.runtime.exports.normalize_bools(address, size);
+    return { owner: this, dtype, size, address, strings: undefined, refCount, exposed: false };
+  }
+}

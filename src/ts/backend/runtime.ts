@@ -1,0 +1,98 @@
+// One instance of a binary: its functions, and views of its heap.
+
+/** The functions that the C code marks with EXPORT. An address above 2 GiB comes back negative. */
+export interface WasmExports {
+  _initialize(): void;
+  _emscripten_stack_restore(pointer: number): void;
+  block_allocate(bytes: number): number;
+  block_expose(block: number): void;
+  block_release(block: number): void;
+  emscripten_stack_get_current(): number;
+  error_message(): number;
+  heap_bytes_allocated(): number;
+  heap_set_limit(bytes: number): void;
+  normalize_bools(block: number, count: number): void;
+  op_abandon(): void;
+  op_call(kernel: number, record: number, inputCount: number, options: number): number;
+  op_finish(): void;
+  op_record(): number;
+  weight_cache_bytes(): number;
+  // In the threaded binaries only.
+  pool_set_threads(count: number): void;
+  pool_stop(): number;
+}
+
+export interface HeapUsage {
+  /** The size of the wasm memory, which never shrinks. */
+  heapBytes: number;
+  /** What tensors and thread stacks take. */
+  heapBytesInUse: number;
+  /** Packed weights, which are dropped when memory runs short. */
+  heapBytesInCaches: number;
+}
+
+export class Runtime {
+  // Growth outdates these, so never keep one across a call that can allocate.
+  bytes!: Uint8Array;
+  ints!: Int32Array;
+  floats!: Float32Array;
+  doubles!: Float64Array;
+
+  readonly record: number;
+  private readonly stackTop: number;
+
+  /** `exports` must be initialised, and its heap's growth must call `refreshViews`. */
+  constructor(
+    readonly exports: WasmExports,
+    readonly memory: WebAssembly.Memory,
+    private readonly maximumBytes: number,
+  ) {
+    this.record = exports.op_record() >>> 0;
+    this.stackTop = exports.emscripten_stack_get_current();
+    this.refreshViews();
+  }
+
+  refreshViews(): void {
+    const { buffer } = this.memory;
+    this.bytes = new Uint8Array(buffer);
+    this.ints = new Int32Array(buffer);
+    this.floats = new Float32Array(buffer);
+    this.doubles = new Float64Array(buffer);
+  }
+
+  setLimit(bytes: number): void {
+    this.exports.heap_set_limit(Math.min(bytes, this.maximumBytes));
+  }
+
+  /** `purpose` starts the message of the error. */
+  allocate(bytes: number, purpose: string): number {
+    const address = this.exports.block_allocate(bytes) >>> 0;
+    if (address === 0) {
+      const inUse = this.exports.heap_bytes_allocated();
+      throw new Error(`${purpose}: out of memory: could not allocate ${bytes} bytes, with ${inUse} in use`);
+    }
+    return address;
+  }
+
+  /** The message of the C code's last failure. */
+  errorMessage(): string {
+    const start = this.exports.error_message() >>> 0;
+    // Messages are ASCII, and some hosts, such as Jest's jsdom, have no TextDecoder.
+    return String.fromCharCode(...this.bytes.subarray(start, this.bytes.indexOf(0, start)));
+  }
+
+  /** A trap unwinds wasm's frames, but neither its stack pointer nor the op's memory. */
+  recoverFromTrap(): void {
+    this.exports.op_abandon();
+    this.exports._emscripten_stack_restore(this.stackTop);
+  }
+
+  usage(): HeapUsage {
+    const cached = this.exports.weight_cache_bytes();
+    return {
+      heapBytes: this.bytes.length,
+      heapBytesInUse: this.exports.heap_bytes_allocated() - cached,
+      heapBytesInCaches: cached,
+    };
+  }
+}

@@ -1,0 +1,35 @@
+// What the application has asked for. It is kept outside tfjs's flags, which a reset of the engine clears.
+import { env } from '@tensorflow/tfjs-core';
+
+/** A binary's URL or path, its bytes, or its compiled module. */
+export type WasmBinary = string | URL | BufferSource | WebAssembly.Module;
+
+export interface DebugOptions {
+  /** Fills outputs and scratch with garbage before a kernel runs, and throws if it wrote past their ends. */
+  poison?: boolean;
+  /** Splits every op into several tasks, however small it is. */
+  splitEveryOp?: boolean;
+}
+
+interface Settings {
+  /** Undefined for the default. */
+  threads?: number;
+  heapLimit: number;
+  /** A folder, or a map from file names. */
+  paths?: string | Record<string, string | undefined>;
+  binary?: WasmBinary;
+  usePlatformFetch: boolean;
+  debug: DebugOptions;
+}
+
+export const settings: Settings = { heapLimit: Infinity, usePlatformFetch: false, debug: {} };
+
+/** The OPTION_ bits of a call. */
+export function callOptions(): number {
+  const { poison, splitEveryOp } = settings.debug;
+  return (
+    (env().getBool('WASM_USE_WINOGRAD') ? ABI.OPTION_WINOGRAD : 0) |
+    (poison ? ABI.OPTION_POISON : 0) |
+    (splitEveryOp ? ABI.OPTION_SPLIT : 0)
+  );
+}
