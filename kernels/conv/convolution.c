@@ -154,11 +154,12 @@ Status convolve(Scratch* scratch, const Convolution* conv) {
                              .b = {.data = conv->filter, .count = 1, .is_tensor = true},
                              .epilogue = conv->epilogue,
                              .out = conv->out,
+                             .options = conv->options,
                          });
   }
   void* const mark = scratch_mark(scratch);
   bool done = false;
-  if (conv->may_use_winograd) TRY(convolve_winograd(scratch, conv, &done));
+  if (conv->options & OPTION_WINOGRAD) TRY(convolve_winograd(scratch, conv, &done));
   TRY(scratch_release(scratch, mark));
   if (!done) TRY(convolve_patches(scratch, conv));
   return scratch_release(scratch, mark);

@@ -1,6 +1,7 @@
 // The forward convolutions, on which the kernels of this folder are built. All data has its channels last.
 #pragma once
 
+#include "base/options.h"
 #include "base/scratch.h"
 #include "engines/gemm/epilogue.h"
 #include "engines/window.h"
@@ -13,9 +14,17 @@ typedef struct {
   const float* filter;
   bool filter_is_reversed;  // its last tap comes first, and a dense one is [taps, out channels, in channels]
   int32_t out_channels;
-  bool may_use_winograd;
+  uint32_t options;
   const Epilogue* epilogue;
   float* out;  // not empty
+  // Between the pixels of `out`, for a dense convolution; 0 means that they are adjacent.
+  int32_t out_stride;
+  // The lines of `out` to compute, counted through all images and planes; see span_or_all. No other line is written,
+  // and a result's bits do not depend on the span. A depthwise or 1 x 1 convolution reads only the
+  // lines of `x` under its windows, so the others need not exist.
+  Span lines;
+  // The result must have the bits that an image which holds the padding as zeros would give.
+  bool padding_is_data;
 } Convolution;
 
 // 2-D or 3-D, by the cheapest algorithm for the shape.

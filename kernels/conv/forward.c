@@ -17,7 +17,8 @@ typedef struct {
 static Status prepare(Op* op) {
   const Row* row = op->kernel->row;
   Plan* plan = OP_PLAN(op, Plan);
-  plan->conv = (Convolution){.may_use_winograd = op->options & OPTION_WINOGRAD};
+  plan->conv = (Convolution){
+      .options = op->options, .out_stride = op->out_stride, .lines = op->band, .padding_is_data = op->padding_is_data};
   Window* window = &plan->conv.window;
   const int32_t* filter = op_input(op, 1)->shape.dims;
   TRY(op_expect_rank(op, 1, row->spatial_rank + 2));

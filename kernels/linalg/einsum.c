@@ -174,6 +174,7 @@ static Status contract(Op* op, Array operands[2], const Array* out, Array* resul
       .columns = size_of(plan, &columns),
       .out = result->data,
       .integers = plan->dtype == I32,
+      .options = op->options,
   };
   TRY(as_matrices(op, a, &batch, &rows, &summed, &product.a));
   TRY(as_matrices(op, b, &batch, &summed, &columns, &product.b));

@@ -61,6 +61,8 @@ static Status prepare(Op* op) {
       .a = matrices_of(a, transpose_a),
       .b = matrices_of(b, transpose_b),
       .integers = dtype == I32,
+      .options = op->options,
+      .band = op->band,
   };
   Shape shape = plan->batch;
   TRY(shape_append(&shape, plan->product.rows));

@@ -4,3 +4,4 @@ export { BackendWasm, type WasmModule } from './backend/backend';
 export type { HeapUsage } from './backend/runtime';
 export type { DebugOptions, WasmBinary } from './backend/settings';
 export * from './extensions/ops';
+export { registerGraphOps, type GraphOpRegistry } from './extensions/graph';

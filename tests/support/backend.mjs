@@ -10,7 +10,7 @@ export const THREADS = Number(process.env.CWASM_THREADS ?? 1);
 
 /** Every test runs with poisoned outputs, so that an unwritten element or an overrun shows. */
 export function resetOptions() {
-  cwasm.setDebugOptions({ poison: true, splitEveryOp: THREADS > 1 });
+  cwasm.setDebugOptions({ poison: true, splitEveryOp: THREADS > 1, tile: process.env.CWASM_TILE });
   cwasm.setHeapLimit(Infinity);
 }
 

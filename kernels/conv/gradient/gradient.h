@@ -6,7 +6,7 @@
 typedef struct {
   Window window;  // of the forward convolution
   int32_t out_channels;
-  bool may_use_winograd;
+  uint32_t options;
   const float* dy;
   // The filter, for the gradient of the input: the start of an input's data or of scratch. Else the input.
   const float* operand;

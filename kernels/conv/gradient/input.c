@@ -174,7 +174,7 @@ bool reverse_convolution(const Gradient* gradient, int32_t result_channels, Conv
       .filter = gradient->operand,
       .filter_is_reversed = true,
       .out_channels = result_channels,
-      .may_use_winograd = gradient->may_use_winograd,
+      .options = gradient->options,
       .epilogue = &NO_EPILOGUE,
       .out = gradient->result,
   };

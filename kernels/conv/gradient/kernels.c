@@ -44,7 +44,7 @@ static Status prepare(Op* op) {
   const int64_t out_channels = (int64_t)filter[rank - 1] * (row->depthwise ? window->channels : 1);
   ENSURE(out_channels <= INT32_MAX, "the filter is too large: it gives %lld channels", out_channels);
   gradient->out_channels = (int32_t)out_channels;
-  gradient->may_use_winograd = op->options & OPTION_WINOGRAD;
+  gradient->options = op->options;
 
   const Shape* dy = &op_input(op, DY)->shape;
   window_follow_rounding(op, dy, window);

@@ -29,3 +29,11 @@ static inline int32_t clamp_i32(int32_t x, int32_t low, int32_t high) { return m
 // For a >= 0 and b > 0.
 static inline int32_t divide_up(int32_t a, int32_t b) { return a == 0 ? 0 : (a - 1) / b + 1; }
 static inline int32_t round_up(int32_t a, int32_t multiple) { return divide_up(a, multiple) * multiple; }
+
+typedef struct {
+  int32_t begin;
+  int32_t end;
+} Span;
+
+// The span {0, 0} stands for all of `count` things.
+static inline Span span_or_all(Span span, int32_t count) { return span.end ? span : (Span){0, count}; }

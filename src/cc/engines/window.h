@@ -46,11 +46,6 @@ static inline int32_t window_out_pixels(const Window* w) { return w->depth.out *
 // Where tap 0 of an output reads.
 static inline int32_t window_origin(const WindowAxis* axis, int32_t out) { return out * axis->stride - axis->pad; }
 
-typedef struct {
-  int32_t begin;
-  int32_t end;
-} Span;
-
 // The taps of an output that lie inside the input. It may be empty, but `end` is never below `begin`.
 static inline Span window_taps_inside(const WindowAxis* axis, int32_t out) {
   const int32_t origin = window_origin(axis, out);

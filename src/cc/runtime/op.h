@@ -1,6 +1,7 @@
 // One call of a kernel: its inputs, outputs and scratch. Whatever fails, the runtime frees all that the op took.
 #pragma once
 
+#include "base/options.h"
 #include "base/scratch.h"
 #include "runtime/kernel_table.h"
 
@@ -10,8 +11,6 @@ typedef struct {
   int32_t count;       // of numbers, or of bytes of text
   const void* values;  // doubles, or text that ends in a zero byte
 } Attr;
-
-enum { OPTION_WINOGRAD = 1, OPTION_POISON = 2, OPTION_SPLIT = 4 };
 
 #define PLAN_BYTES 2048
 
@@ -25,6 +24,11 @@ struct Op {
   const Attr* attrs;
   uint32_t options;
   Scratch* scratch;  // freed when the op ends
+  // A program sets these, for kernels whose rules say that they obey them.
+  Span band;                  // the rows of the result to compute; see span_or_all
+  int32_t out_stride;         // between the result's rows of channels; 0 means that they are adjacent
+  const struct Steps* steps;  // for the epilogue, or NULL
+  bool padding_is_data;       // the window's padding stands for a pad op that no longer runs
   _Alignas(16) char plan[PLAN_BYTES];
 };
 

@@ -9,6 +9,8 @@ export interface DebugOptions {
   poison?: boolean;
   /** Splits every op into several tasks, however small it is. */
   splitEveryOp?: boolean;
+  /** Forces the products' tile for x86, 'short', or that for other processors, 'tall'. Both give the same bits. */
+  tile?: 'short' | 'tall';
 }
 
 interface Settings {
@@ -26,10 +28,12 @@ export const settings: Settings = { heapLimit: Infinity, usePlatformFetch: false
 
 /** The OPTION_ bits of a call. */
 export function callOptions(): number {
-  const { poison, splitEveryOp } = settings.debug;
+  const { poison, splitEveryOp, tile } = settings.debug;
   return (
     (env().getBool('WASM_USE_WINOGRAD') ? ABI.OPTION_WINOGRAD : 0) |
+    (env().getBool('WASM_ALLOW_REDUCED_PRECISION') ? ABI.OPTION_REDUCED_PRECISION : 0) |
     (poison ? ABI.OPTION_POISON : 0) |
-    (splitEveryOp ? ABI.OPTION_SPLIT : 0)
+    (splitEveryOp ? ABI.OPTION_SPLIT : 0) |
+    (tile === 'short' ? ABI.OPTION_SHORT_TILE : tile === 'tall' ? ABI.OPTION_TALL_TILE : 0)
   );
 }

@@ -1,27 +1,6 @@
 // Typed functions for the kernels that TensorFlow has and tfjs-core has no function for.
-import { engine, tensor, tidy, type NamedAttrMap, type Tensor, type TensorLike } from '@tensorflow/tfjs-core';
-
-type Operand = Tensor | TensorLike;
-
-/** Not by `instanceof`, since an application may hold two copies of tfjs-core. */
-const isTensor = (value: Operand): value is Tensor => (value as Tensor).dataId !== undefined;
-
-function toTensor(kernel: string, name: string, value: Operand): Tensor {
-  if (value == null) throw new Error(`${kernel}: ${name} must be a tensor or tensor-like, but is ${value}`);
-  if (isTensor(value)) return value;
-  try {
-    return tensor(value);
-  } catch (error) {
-    throw new Error(`${kernel}: ${name} must be a tensor or tensor-like: ${(error as Error).message}`);
-  }
-}
-
-function run<T extends Tensor>(kernel: string, operands: Record<string, Operand>, attrs: object = {}): T {
-  return tidy(() => {
-    const inputs = Object.entries(operands).map(([name, value]) => [name, toTensor(kernel, name, value)]);
-    return engine().runKernel<T>(kernel, Object.fromEntries(inputs), attrs as NamedAttrMap);
-  });
-}
+import type { Tensor } from '@tensorflow/tfjs-core';
+import { run, type Operand } from './run';
 
 /** The regularised lower incomplete gamma function P(a, x), in float32. NaN unless a > 0 and x >= 0. Broadcasts. */
 export function igamma<T extends Tensor>(a: Operand, x: Operand): T {
@@ -64,20 +43,4 @@ export function confusionMatrix<T extends Tensor>(
 ): T {
   const operands = { labels, predictions, ...(weights == null ? {} : { weights }) };
   return run('ConfusionMatrix', operands, { numClasses, dtype });
-}
-
-/** The part of `@tensorflow/tfjs-converter`, or of `@tensorflow/tfjs`, that `registerGraphOps` uses. */
-export interface GraphOpRegistry {
-  registerOp(name: string, executor: (node: { inputs: Tensor[] }) => Tensor): void;
-}
-
-/** Lets converted TensorFlow graphs hold Igamma, Igammac, Inv and TruncateDiv nodes. Call it before loading one. */
-export function registerGraphOps(converter: GraphOpRegistry): void {
-  if (typeof converter?.registerOp !== 'function') {
-    throw new Error('registerGraphOps: expected the module @tensorflow/tfjs-converter, which has registerOp');
-  }
-  for (const kernel of ['Igamma', 'Igammac', 'TruncateDiv']) {
-    converter.registerOp(kernel, ({ inputs: [a, b] }) => run(kernel, { a, b }));
-  }
-  converter.registerOp('Inv', ({ inputs: [x] }) => run('Inv', { x }));
 }

@@ -39,5 +39,6 @@ export function registerFlags(platform: Platform): void {
   env().registerFlag('WASM_HAS_SIMD_SUPPORT', async () => hasSimd());
   env().registerFlag('WASM_HAS_RELAXED_SIMD_SUPPORT', async () => hasFusedMultiplyAdd());
   env().registerFlag('WASM_HAS_MULTITHREAD_SUPPORT', async () => platform.threadsObstacle() === undefined);
+  env().registerFlag('WASM_ALLOW_REDUCED_PRECISION', () => false);
   env().registerFlag('WASM_USE_WINOGRAD', () => true);
 }

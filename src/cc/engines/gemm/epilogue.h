@@ -14,15 +14,21 @@ typedef struct {
   // Microkernels clamp to these, which is all there is to LINEAR, RELU and RELU6.
   float low;
   float high;
+  const struct Steps* steps;  // elementwise ops that a program has fused in, which come last; or NULL
 } Epilogue;
 
 extern const Epilogue NO_EPILOGUE;
 
-static inline bool epilogue_is_clamp(const Epilogue* epilogue) { return epilogue->activation <= RELU6; }
+static inline bool epilogue_is_clamp(const Epilogue* epilogue) {
+  return epilogue->activation <= RELU6 && !epilogue->steps;
+}
 
-// Applies an activation that is not a clamp to `rows` runs of `count` channels, the first of which is `channel`.
+// Unless the epilogue is a clamp, this applies the rest of it to `rows` runs of `count` channels, the first of which is
+// `channel`. The values must lie at their place in the result, since steps find their other operands by that. A call
+// costs some 50 cycles a step, so give it about a thousand values or more while they are in L1, as whole rows if it
+// can be done.
 void epilogue_activate(const Epilogue* epilogue, float* values, int32_t rows, int32_t row_stride, int32_t channel,
                        int32_t count);
 
-// Applies the bias and any activation to one run.
+// Applies all of the epilogue to one run, which likewise lies at its place.
 void epilogue_apply(const Epilogue* epilogue, float* values, int32_t channel, int32_t count);

@@ -1,6 +1,7 @@
 // The GEMM engine: products of float32 matrices, blocked for the cache and spread over the threads.
 #pragma once
 
+#include "base/options.h"
 #include "engines/gemm/epilogue.h"
 #include "engines/gemm/pack.h"
 
@@ -18,6 +19,10 @@ typedef struct {
   const Epilogue* epilogue;  // or NULL
   float* out;
   bool integers;  // all three hold int32, which wraps around, and there is no epilogue
+  uint32_t options;
+  // The rows of `out` to compute, counted through all batches; see span_or_all. No other row is written, and a
+  // result's bits do not depend on the span. Unless `a` is transposed, no other row of it is read.
+  Span band;
 } Gemm;
 
 static inline int32_t matrix_of_batch(const Matrices* matrices, const int32_t* of_batch, int32_t batch) {

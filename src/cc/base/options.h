@@ -1,0 +1,12 @@
+// What the application's flags and debug options ask of a call.
+#pragma once
+
+enum {
+  OPTION_WINOGRAD = 1,
+  OPTION_REDUCED_PRECISION = 2,
+  OPTION_POISON = 4,
+  OPTION_SPLIT = 8,
+  // Without either of these, the processor decides.
+  OPTION_SHORT_TILE = 16,
+  OPTION_TALL_TILE = 32,
+};
