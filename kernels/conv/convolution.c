@@ -75,14 +75,26 @@ static int32_t locate_patches(const void* context, int32_t row, const float** ru
   return tiles;
 }
 
-// Replaces the input by a copy that holds the padding of its width.
-static Status pad_width(Scratch* scratch, Patches* patches, int32_t padded_width) {
+// The lines of the input under some lines of the result, both counted through all images. In 3-D it is whole images.
+static Span lines_read(const Window* w, Span lines) {
+  const WindowAxis* axis = &w->height;
+  const int32_t first = lines.begin / axis->out / w->depth.out;
+  const int32_t last = (lines.end - 1) / axis->out / w->depth.out;
+  if (w->spatial_rank == 3) return (Span){first * w->depth.in * axis->in, (last + 1) * w->depth.in * axis->in};
+  const int32_t top = window_origin(axis, lines.begin % axis->out);
+  const int32_t bottom = window_origin(axis, (lines.end - 1) % axis->out) + (axis->taps - 1) * axis->dilation;
+  return (Span){first * axis->in + clamp_i32(top, 0, axis->in), last * axis->in + clamp_i32(bottom + 1, 0, axis->in)};
+}
+
+// Replaces the input by a copy of some lines that holds the padding of its width.
+static Status pad_width(Scratch* scratch, Patches* patches, Span read, int32_t padded_width) {
   Window* w = &patches->window;
-  const int32_t lines = w->batch * w->depth.in * w->height.in;
+  const int32_t lines = read.end - read.begin;
   float* padded = NULL;
   SCRATCH(scratch, padded, (double)lines * padded_width * w->channels);
   const View all = view_dense(padded, 4, 3, (int32_t[]){lines, padded_width, w->channels});
-  const View x = view_dense(patches->x, 4, 3, (int32_t[]){lines, w->width.in, w->channels});
+  const View x = view_dense(patches->x + read.begin * w->width.in * w->channels, 4, 3,
+                            (int32_t[]){lines, w->width.in, w->channels});
   const int32_t bounds[] = {0, w->width.pad, w->width.pad + w->width.in, padded_width};
   for (int part = 0; part < 3; part++) {
     View to = all;
@@ -93,23 +105,25 @@ static Status pad_width(Scratch* scratch, Patches* patches, int32_t padded_width
       zero_view(&to);
     }
   }
-  patches->x = padded;
+  patches->x = padded - read.begin * padded_width * w->channels;
   w->width.in = padded_width;
   w->width.pad = 0;
   return OK;
 }
 
-static Status convolve_patches(Scratch* scratch, const Convolution* conv) {
+static Status convolve_patches(Scratch* scratch, const Convolution* conv, const Gemm* product) {
   const Window* w = &conv->window;
-  Patches patches = {.window = *w, .x = conv->x, .rows = w->batch * window_out_pixels(w), .width_taps = w->width.taps};
+  Patches patches = {.window = *w, .x = conv->x, .rows = product->band.end, .width_taps = w->width.taps};
   Packed filter = {.taps = window_taps(w), .run = w->channels, .columns = conv->out_channels};
 
   const int32_t reach = (w->width.out - 1) * w->width.stride + w->width.taps;
   const int32_t padded_width = max_i32(reach, w->width.pad + w->width.in);
   const bool is_padded = padded_width > w->width.in;
-  const bool is_worth_padding = w->channels < FEW_CHANNELS && padded_width / 4 <= w->width.in;
+  const bool is_worth_padding = (w->channels < FEW_CHANNELS && padded_width / 4 <= w->width.in) ||
+                                (conv->padding_is_data && conv->out_channels <= 4);
   if (w->width.taps > 1 && w->width.dilation == 1 && (!is_padded || is_worth_padding)) {
-    if (is_padded) TRY(pad_width(scratch, &patches, padded_width));
+    const Span lines = {product->band.begin / w->width.out, product->band.end / w->width.out};
+    if (is_padded) TRY(pad_width(scratch, &patches, lines_read(w, lines), padded_width));
     patches.width_taps = 1;
     filter.taps /= w->width.taps;
     filter.run *= w->width.taps;
@@ -124,7 +138,7 @@ static Status convolve_patches(Scratch* scratch, const Convolution* conv) {
   TRY(pack_matrices(scratch,
                     &(Matrices){.data = conv->filter, .count = 1, .is_tensor = true, .reversed_taps = reversed_taps},
                     &filter));
-  return gemm_indirect(scratch, patches.rows, locate_patches, &patches, &filter, conv->epilogue, conv->out);
+  return gemm_located(scratch, product, locate_patches, &patches, &filter);
 }
 
 static bool maps_pixel_to_pixel(const WindowAxis* axis) {
@@ -144,24 +158,26 @@ static bool patches_are_rows(const Window* w) {
 Status convolve(Scratch* scratch, const Convolution* conv) {
   const Window* w = &conv->window;
   const bool is_empty = !w->channels || !w->depth.in || !w->height.in || !w->width.in;
-  if (is_empty || (patches_are_rows(w) && !conv->filter_is_reversed)) {
-    return gemm(scratch, &(Gemm){
-                             .batches = 1,
-                             .rows = w->batch * window_out_pixels(w),
-                             .depth = is_empty ? 0 : window_taps(w) * w->channels,
-                             .columns = conv->out_channels,
-                             .a = {.data = conv->x, .count = 1},
-                             .b = {.data = conv->filter, .count = 1, .is_tensor = true},
-                             .epilogue = conv->epilogue,
-                             .out = conv->out,
-                             .options = conv->options,
-                         });
-  }
+  const Span lines = span_or_all(conv->lines, w->batch * w->depth.out * w->height.out);
+  const Gemm product = {
+      .batches = 1,
+      .rows = w->batch * window_out_pixels(w),
+      .depth = is_empty ? 0 : window_taps(w) * w->channels,
+      .columns = conv->out_channels,
+      .a = {.data = conv->x, .count = 1},
+      .b = {.data = conv->filter, .count = 1, .is_tensor = true},
+      .epilogue = conv->epilogue,
+      .out = conv->out,
+      .out_stride = conv->out_stride ? conv->out_stride : conv->out_channels,
+      .options = conv->options,
+      .band = {lines.begin * w->width.out, lines.end * w->width.out},
+  };
+  if (is_empty || (patches_are_rows(w) && !conv->filter_is_reversed)) return gemm(scratch, &product);
   void* const mark = scratch_mark(scratch);
   bool done = false;
   if (conv->options & OPTION_WINOGRAD) TRY(convolve_winograd(scratch, conv, &done));
   TRY(scratch_release(scratch, mark));
-  if (!done) TRY(convolve_patches(scratch, conv));
+  if (!done) TRY(convolve_patches(scratch, conv, &product));
   return scratch_release(scratch, mark);
 }
 

@@ -5,7 +5,7 @@
 #include "engines/gemm/epilogue.h"
 #include "engines/gemm/pack.h"
 
-// out[i] = epilogue(a[i] x b[i]) for each of `batches` products. `out` is dense, and must not be empty.
+// out[i] = epilogue(a[i] x b[i]) for each of `batches` products. `out` must not be empty.
 typedef struct {
   int32_t batches;
   int32_t rows;
@@ -18,7 +18,8 @@ typedef struct {
   const int32_t* b_of_batch;
   const Epilogue* epilogue;  // or NULL
   float* out;
-  bool integers;  // all three hold int32, which wraps around, and there is no epilogue
+  int32_t out_stride;  // between the rows of `out`; 0 means that they are adjacent
+  bool integers;       // all three hold int32, which wraps around, and there is no epilogue
   uint32_t options;
   // The rows of `out` to compute, counted through all batches; see span_or_all. No other row is written, and a
   // result's bits do not depend on the span. Unless `a` is transposed, no other row of it is read.
@@ -38,6 +39,9 @@ Status gemm(Scratch* scratch, const Gemm* product);
 // each pointer moves from tile to tile.
 typedef int32_t LocateRuns(const void* context, int32_t row, const float** runs, uint32_t* steps);
 
-// One product whose left-hand side is never built: that of a convolution.
+// The band of one product whose left-hand side is never built: that of a convolution. Its `a` and `b` are ignored.
+Status gemm_located(Scratch* scratch, const Gemm* product, LocateRuns* locate, const void* context, const Packed* b);
+
+// The same for all of a dense result.
 Status gemm_indirect(Scratch* scratch, int32_t rows, LocateRuns* locate, const void* context, const Packed* b,
                      const Epilogue* epilogue, float* out);

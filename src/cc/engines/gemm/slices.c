@@ -28,24 +28,34 @@ static void add_slice(float* sums, float* lost, const float* slice, int32_t coun
 }
 
 Status multiply_in_slices(Scratch* scratch, const Gemm* whole) {
-  const int32_t size = whole->rows * whole->columns;
-  Gemm slice = {.batches = 1, .rows = whole->rows, .columns = whole->columns};
+  const Span band = whole->batches == 1 ? whole->band : (Span){0, whole->rows};
+  const int32_t columns = whole->columns;
+  const int32_t size = (band.end - band.begin) * columns;
+  Gemm slice = {.batches = 1, .rows = whole->rows, .columns = columns, .out_stride = columns, .band = band};
+  float* terms = NULL;
+  float* sums = NULL;
   float* lost = NULL;
-  SCRATCH(scratch, slice.out, size);
+  SCRATCH(scratch, terms, size);
+  SCRATCH(scratch, sums, size);
   SCRATCH(scratch, lost, size + 3.0);
-  FILL_ZEROS(whole->out, whole->batches * size);
+  slice.out = terms - band.begin * columns;
   for (int32_t batch = 0; batch < whole->batches; batch++) {
     const int32_t a = matrix_of_batch(&whole->a, whole->a_of_batch, batch);
     const int32_t b = matrix_of_batch(&whole->b, whole->b_of_batch, batch);
+    FILL_ZEROS(sums, size);
     FILL_ZEROS(lost, size);
     for (int32_t first = 0; first < whole->depth; first += SLICE_DEPTH) {
       slice.depth = min_i32(SLICE_DEPTH, whole->depth - first);
       slice.a = slice_of(&whole->a, a, !whole->a.transposed, whole->rows, whole->depth, first);
-      slice.b = slice_of(&whole->b, b, whole->b.transposed, whole->columns, whole->depth, first);
+      slice.b = slice_of(&whole->b, b, whole->b.transposed, columns, whole->depth, first);
       void* const mark = scratch_mark(scratch);
       TRY(multiply_blocked(scratch, slice));
       TRY(scratch_release(scratch, mark));
-      add_slice(whole->out + batch * size, lost, slice.out, size);
+      add_slice(sums, lost, terms, size);
+    }
+    for (int32_t row = band.begin; row < band.end; row++) {
+      copy_bytes(whole->out + (batch * whole->rows + row) * whole->out_stride, sums + (row - band.begin) * columns,
+                 columns * sizeof(float));
     }
   }
   apply_epilogue(whole);

@@ -187,15 +187,12 @@ void multiply_tile(const ColumnBlock* block, const float* const* runs, int32_t r
   } else {
     wide_tile(block, runs, rows, out);
   }
-  if (!epilogue_is_clamp(block->epilogue)) {
-    epilogue_activate(block->epilogue, out, rows, block->out_stride, block->column, block->columns);
-  }
 }
 
-void multiply_rows(const ColumnBlock* block, const float* a, int32_t a_stride, int32_t rows, float* out) {
+static void multiply_piece(const ColumnBlock* block, const float* a, int32_t a_stride, int32_t rows, float* out) {
   const bool bare = is_bare(block);
   int32_t row = 0;
-  if (!bare && !block->packed->narrow && !block->packed->integers && epilogue_is_clamp(block->epilogue)) {
+  if (!bare && !block->packed->narrow && !block->packed->integers) {
     wide_rows(block, a, a_stride, rows / TILE_ROWS, out);
     row = rows - rows % TILE_ROWS;
   }
@@ -210,5 +207,14 @@ void multiply_rows(const ColumnBlock* block, const float* a, int32_t a_stride, i
     const float* runs[TILE_ROWS];
     UNROLL for (int r = 0; r < TILE_ROWS; r++) runs[r] = a + (row + min_i32(r, count - 1)) * a_stride;
     multiply_tile(block, runs, count, tile_out);
+  }
+}
+
+void multiply_rows(const ColumnBlock* block, const float* a, int32_t a_stride, int32_t rows, float* out) {
+  const int32_t piece = epilogue_is_clamp(block->epilogue) ? rows : rows_per_piece(block);
+  for (int32_t row = 0; row < rows; row += piece) {
+    const int32_t count = min_i32(piece, rows - row);
+    multiply_piece(block, a + row * a_stride, a_stride, count, out + row * block->out_stride);
+    activate_block(block, count, out + row * block->out_stride);
   }
 }

@@ -17,5 +17,17 @@ typedef struct {
 // Multiplies `rows` rows that are `a_stride` apart, for a matrix of one tap. `out` is at the block's first column.
 void multiply_rows(const ColumnBlock* block, const float* a, int32_t a_stride, int32_t rows, float* out);
 
-// Multiplies up to TILE_ROWS rows. `runs` holds TILE_ROWS readable pointers for each tap.
+// The rows whose results are activated at once: enough to hide the call, and few enough to stay in L1.
+static inline int32_t rows_per_piece(const ColumnBlock* block) {
+  return round_up(divide_up(1536, block->columns), TILE_ROWS);
+}
+
+// Applies what the epilogue has beyond a bias and a clamp.
+static inline void activate_block(const ColumnBlock* block, int32_t rows, float* out) {
+  if (epilogue_is_clamp(block->epilogue)) return;
+  epilogue_activate(block->epilogue, out, rows, block->out_stride, block->column, block->columns);
+}
+
+// Multiplies up to TILE_ROWS rows, and leaves activate_block to the caller. `runs` holds TILE_ROWS readable pointers
+// for each tap.
 void multiply_tile(const ColumnBlock* block, const float* const* runs, int32_t rows, float* out);

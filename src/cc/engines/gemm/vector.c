@@ -41,8 +41,9 @@ static void multiply_strips(const void* context, int32_t begin, int32_t end, UNU
       add_many_rows(sums, x + row, b + row * stride, stride, columns);
     }
     for (; row < product->depth; row++) add_rows(sums, x + row, b + row * stride, stride, columns, 1);
-    if (product->epilogue) epilogue_apply(product->epilogue, sums, column, columns);
-    copy_bytes(product->out + batch * product->columns + column, sums, columns * sizeof(float));
+    float* out = product->out + batch * product->out_stride + column;
+    copy_bytes(out, sums, columns * sizeof(float));
+    if (product->epilogue) epilogue_apply(product->epilogue, out, column, columns);
     begin += divide_up(columns, STRIP);
   }
 }
