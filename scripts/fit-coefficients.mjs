@@ -1,6 +1,6 @@
 // Fits the polynomials of the SIMD maths, and writes them to src/cc/simd/simd_math_coefficients.h.
 import fs from 'node:fs';
-import { erf } from './accuracy/float64-math.mjs';
+import { erf, erfc } from './accuracy/float64-math.mjs';
 import { minimax } from './accuracy/minimax.mjs';
 
 /**
@@ -37,6 +37,9 @@ const logOfRatio = (end, terms) => ({
 /** @type {Curve} */
 const erfTangent = (x) => erf(x) / Math.sqrt(1 - erf(x) ** 2);
 
+/** @type {Curve} */
+const scaledErfc = (x) => erfc(x) * Math.exp(x * x);
+
 /** @type {Record<string, Fit>} */
 const FITS = {
   ASIN: odd('asin(x)', Math.asin, 0.5, 5),
@@ -48,6 +51,16 @@ const FITS = {
     formula: 'erf(x) / sqrt(1 - erf(x)^2) = x + x P(x^2)',
     factor: (x) => x,
     scale: (x) => erfTangent(x) / (1 - erf(x) ** 2),
+  },
+  ERFC_F64: {
+    formula: 'erfc(a) exp(a^2) = x P(x) for x = 3 / (a + 3)',
+    f: (x) => scaledErfc(3 / x - 3),
+    head: () => 0,
+    factor: (x) => x,
+    power: 1,
+    range: [0.24, 1],
+    terms: 11,
+    double: true,
   },
   EXP2_F64: {
     formula: '2^x = 1 + x P(x)',
@@ -79,8 +92,10 @@ const FITS = {
     terms: 5,
     double: true,
   },
+  LOG_F64: { ...logOfRatio(LOG_RATIO, 7), double: true },
   LOG_WIDE: logOfRatio(1 / 3, 4),
   SIN: odd('sin(x)', Math.sin, QUARTER_PI, 3),
+  SIN_PI_F64: { ...odd('sin(pi x) / pi', (x) => Math.sin(Math.PI * x) / Math.PI, 0.5, 8), double: true },
   SINH: odd('sinh(x)', Math.sinh, HALF_LN2, 2),
 };
 

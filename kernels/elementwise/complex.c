@@ -1,6 +1,7 @@
-// Joins complex numbers and takes them apart.
+// Joins complex numbers, takes them apart, and applies the unary ops to them.
 #include "kernels/elementwise/complex.h"
 
+#include "kernels/elementwise/arithmetic.h"
 #include "runtime/kernel.h"
 #include "simd/simd_math_f64.h"
 
@@ -70,3 +71,43 @@ const MapKernel MODULUS = {.c64 = modulus_loop, .cycles = 4};
 KERNEL(Real, .inputs = {{"input", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &REAL_PART)
 KERNEL(Imag, .inputs = {{"input", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &IMAG_PART)
 KERNEL(ComplexAbs, .inputs = {{"x", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &MODULUS)
+
+// The maps of the real kernels.
+extern const MapKernel Cos_map, EXP, NEG, Sin_map;
+
+void complex_neg(int32_t count, void* out, const void* const* inputs, uint32_t scalars, const void* params) {
+  // In two halves, since twice the count need not fit an int32.
+  NEG.f32(count, out, inputs, scalars, params);
+  NEG.f32(count, (float*)out + count, (const void*[]){(const float*)inputs[0] + count}, scalars, params);
+}
+
+void complex_square(int32_t count, void* out, const void* const* inputs, uint32_t scalars, const void* params) {
+  MULTIPLY.c64(count, out, (const void*[]){inputs[0], inputs[0]}, scalars, params);
+}
+
+// The numbers whose parts are taken apart at a time.
+#define BLOCK 256
+
+// exp(a + i b) = exp(a) (cos b + i sin b). A real number stays real, even where its exponential is infinite.
+void complex_exp(int32_t count, void* out, const void* const* inputs, UNUSED uint32_t scalars,
+                 UNUSED const void* params) {
+  struct {
+    _Alignas(16) float modulus[BLOCK], real[BLOCK], imag[BLOCK], slack[4];
+  } parts;
+  for (int32_t done = 0; done < count; done += BLOCK) {
+    const int32_t length = min_i32(BLOCK, count - done);
+    const void* const numbers[] = {element_at(inputs[0], done, 8)};
+    real_loop(length, parts.modulus, numbers, 0, NULL);
+    imag_loop(length, parts.imag, numbers, 0, NULL);
+    EXP.f32(length, parts.modulus, (const void*[]){parts.modulus}, 0, NULL);
+    Cos_map.f32(length, parts.real, (const void*[]){parts.imag}, 0, NULL);
+    Sin_map.f32(length, parts.imag, (const void*[]){parts.imag}, 0, NULL);
+    for (int32_t i = 0; i < length; i += 4) {
+      const v128_t modulus = wasm_v128_load(parts.modulus + i);
+      const v128_t sine = wasm_v128_load(parts.imag + i);
+      wasm_v128_store(parts.real + i, wasm_f32x4_mul(modulus, wasm_v128_load(parts.real + i)));
+      wasm_v128_store(parts.imag + i, unless_zero(sine, wasm_f32x4_mul(modulus, sine)));
+    }
+    join_loop(length, element_at(out, done, 8), (const void*[]){parts.real, parts.imag}, 0, NULL);
+  }
+}

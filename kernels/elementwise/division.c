@@ -10,7 +10,20 @@
 typedef v128_t Rounding(v128_t x);
 
 static inline v128_t divide_f32(v128_t a, v128_t b) { return wasm_f32x4_div(a, b); }
-BINARY(RealDiv, .f32 = divide_f32, .unrolled = true)
+// a conj(b) / |b|^2, in float64, where the products neither overflow nor vanish.
+static inline v128_t divide_c64(v128_t a, v128_t b) {
+  v128_t halves[2];
+  UNROLL for (int h = 0; h < 2; h++) {
+    const __f64x2 x = (__f64x2)widen_f32(a, h);
+    const __f64x2 y = (__f64x2)widen_f32(b, h);
+    const __f64x2 squares = y * y;
+    const __f64x2 product = x * y[0] + (__f64x2){x[1], -x[0]} * y[1];
+    halves[h] = (v128_t)(product / (squares + (__f64x2){squares[1], squares[0]}));
+  }
+  return narrow_f64(halves);
+}
+BINARY_MAP(REAL_DIV, .f32 = divide_f32, .c64 = divide_c64, .unrolled = true)
+BINARY_KERNEL(RealDiv, REAL_DIV, AS_F32 | C64)
 
 ALWAYS_INLINE v128_t zero_where_zero(v128_t x, v128_t divisor) {
   return wasm_v128_andnot(x, wasm_i32x4_eq(divisor, wasm_i32x4_const_splat(0)));
@@ -55,8 +68,11 @@ ALWAYS_INLINE v128_t truncate_div_i32(v128_t a, v128_t b) { return whole_quotien
 BINARY(TruncateDiv, .f32 = truncate_div_f32, .i32 = truncate_div_i32, .cycles = 2)
 
 // int32 rounds down, as in tf.div and tf.divNoNan.
-static inline v128_t div_no_nan_f32(v128_t a, v128_t b) { return zero_where_zero(divide_f32(a, b), magnitude_of(b)); }
+static inline v128_t div_no_nan_f32(v128_t a, v128_t b) { return unless_zero(b, divide_f32(a, b)); }
 BINARY(DivNoNan, .f32 = div_no_nan_f32, .i32 = floor_div_i32, .cycles = 1)
+
+static inline v128_t xdivy_f32(v128_t a, v128_t b) { return unless_zero(a, divide_f32(a, b)); }
+BINARY(Xdivy, .f32 = xdivy_f32, .cycles = 1)
 
 static NOINLINE v128_t fmod_by_lane(v128_t a, v128_t b) {
   __f32x4 rest = (__f32x4)a;
@@ -88,3 +104,12 @@ ALWAYS_INLINE v128_t mod_i32(v128_t a, v128_t b) {
   return zero_where_zero(wasm_i32x4_sub(a, wasm_i32x4_mul(floor_div_i32(a, b), b)), b);
 }
 BINARY(Mod, .f32 = mod_f32, .i32 = mod_i32, .cycles = 3)
+
+// The result has the sign of the dividend.
+ALWAYS_INLINE v128_t truncate_mod_f32(v128_t a, v128_t b) {
+  return wasm_v128_or(magnitude_of(fmod_f32(a, b)), sign_bit(a));
+}
+ALWAYS_INLINE v128_t truncate_mod_i32(v128_t a, v128_t b) {
+  return zero_where_zero(wasm_i32x4_sub(a, wasm_i32x4_mul(truncate_div_i32(a, b), b)), b);
+}
+BINARY(TruncateMod, .f32 = truncate_mod_f32, .i32 = truncate_mod_i32, .cycles = 3)

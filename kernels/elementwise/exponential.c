@@ -1,10 +1,12 @@
 // exp, log, and the smooth activations.
 #include "kernels/common/binary.h"
 #include "kernels/common/unary.h"
-#include "simd/simd_math.h"
+#include "kernels/elementwise/complex.h"
+#include "simd/simd_math_f64.h"
 
 UNARY(Elu, .f32 = elu_f32, .cycles = 2)
-UNARY(Exp, .f32 = exp_f32, .cycles = 2)
+UNARY_MAP(EXP, .f32 = exp_f32, .cycles = 2)
+UNARY_OR_COMPLEX(Exp, EXP, AS_F32, complex_exp)
 UNARY(Expm1, .f32 = expm1_f32, .cycles = 2)
 UNARY(Log, .f32 = log_f32, .cycles = 2)
 UNARY(Sigmoid, .f32 = sigmoid_f32, .cycles = 2)
@@ -23,10 +25,36 @@ ALWAYS_INLINE v128_t erf_f32(v128_t x) {
 }
 UNARY(Erf, .f32 = erf_f32, .cycles = 2)
 
+// exp(-a^2) times a slowly falling factor, for a = |x|. The exponential would magnify a float32 square's rounding.
+ALWAYS_INLINE v128_t erfc_f32(v128_t x) {
+  // From here on the power of two is 0.
+  const v128_t a = wasm_f32x4_pmin(magnitude_of(x), FLOATS(9.38F));
+  const v128_t shifted = split_octaves(wasm_f32x4_neg(wasm_f32x4_mul(a, a))).shifted;
+  const v128_t octaves = wasm_f32x4_sub(shifted, FLOATS(EXPONENT_SHIFTER));
+  v128_t rests[2];
+  v128_t factors[2];
+  UNROLL for (int h = 0; h < 2; h++) {
+    const __f64x2 wide = (__f64x2)widen_f32(a, h);
+    const v128_t t = (v128_t)(3 / (wide + 3));
+    rests[h] = (v128_t)((__f64x2)widen_f32(octaves, h) * -LN2_F64 - wide * wide);
+    factors[h] = wasm_f64x2_mul(t, POLYNOMIAL_F64(t, ERFC_F64_TERMS));
+  }
+  const v128_t factor = narrow_f64(factors);
+  const v128_t tail = wasm_f32x4_mul(madd(factor, expm1_of_rest(narrow_f64(rests)), factor), power_of_two(shifted));
+  return blend(is_negative(x), wasm_f32x4_sub(FLOATS(2), tail), tail);
+}
+UNARY(Erfc, .f32 = erfc_f32, .cycles = 6)
+
 ALWAYS_INLINE v128_t log1p_f32(v128_t x) {
   return wasm_v128_or(log1p_plus_octaves(x, wasm_i32x4_const_splat(0)), sign_bit(x));
 }
 UNARY(Log1p, .f32 = log1p_f32, .cycles = 3)
+
+ALWAYS_INLINE v128_t xlog1py_f32(v128_t x, v128_t y) { return unless_zero(x, wasm_f32x4_mul(x, log1p_f32(y))); }
+BINARY(Xlog1py, .f32 = xlog1py_f32, .cycles = 3)
+
+ALWAYS_INLINE v128_t xlogy_f32(v128_t x, v128_t y) { return unless_zero(x, wasm_f32x4_mul(x, log_f32(y))); }
+BINARY(Xlogy, .f32 = xlogy_f32, .cycles = 2)
 
 #define SELU_SCALE 1.0507009873554805
 #define SELU_ALPHA 1.6732632423543772

@@ -1,5 +1,5 @@
 // What the approximated float32 ops are measured against, and how: for the sweep and for the tests.
-import { erf } from './float64-math.mjs';
+import { digamma, erf, erfc, lgamma } from './float64-math.mjs';
 
 /** The most that an approximated op may be off by, in ULPs. */
 export const ULP_BOUND = 3.5;
@@ -21,10 +21,13 @@ export const APPROXIMATED = {
   Atanh: Math.atanh,
   Cos: Math.cos,
   Cosh: Math.cosh,
+  Digamma: digamma,
   Elu: (x) => (x < 0 ? Math.expm1(x) : x),
   Erf: erf,
+  Erfc: erfc,
   Exp: Math.exp,
   Expm1: Math.expm1,
+  Lgamma: lgamma,
   Log: Math.log,
   Log1p: Math.log1p,
   Rsqrt: (x) => 1 / Math.sqrt(x),
@@ -33,8 +36,19 @@ export const APPROXIMATED = {
   Sin: Math.sin,
   Sinh: Math.sinh,
   Softplus: (x) => (x > 40 ? x : Math.log1p(Math.exp(x))),
+  Softsign: (x) => x / (1 + Math.abs(x)),
   Tan: Math.tan,
   Tanh: Math.tanh,
+};
+
+/**
+ * The same for the binary kernels.
+ * @type {Record<string, (a: number, b: number) => number>}
+ */
+export const APPROXIMATED_BINARY = {
+  Atan2: Math.atan2,
+  Xlog1py: (x, y) => (x === 0 ? 0 : x * Math.log1p(y)),
+  Xlogy: (x, y) => (x === 0 ? 0 : x * Math.log(y)),
 };
 
 const double = new Float64Array(1);

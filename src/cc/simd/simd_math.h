@@ -33,6 +33,11 @@ DEFINE_POLYNOMIAL(polynomial, float, splat, wasm_f32x4_mul, madd)
 ALWAYS_INLINE v128_t sign_bit(v128_t x) { return wasm_v128_and(x, INTS(INT32_MIN)); }
 ALWAYS_INLINE v128_t magnitude_of(v128_t x) { return wasm_v128_and(x, INTS(INT32_MAX)); }
 
+// y, but 0 where x is a zero of either sign.
+ALWAYS_INLINE v128_t unless_zero(v128_t x, v128_t y) {
+  return wasm_v128_and(y, wasm_f32x4_ne(x, wasm_f32x4_const_splat(0)));
+}
+
 // Adding this rounds to a whole number n, and leaves the exponent field of 2^n in the low bits.
 #define EXPONENT_SHIFTER (0x1.8p23F + 127)
 // n * LN2_HIGH is exact for every exponent n.

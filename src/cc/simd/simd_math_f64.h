@@ -7,6 +7,7 @@
 
 // Adding this rounds a magnitude below 2^51 to a whole number, and leaves that in the low bits.
 #define WHOLE_SHIFTER 0x1.8p52
+#define LN2_F64 0x1.62e42fefa39efp-1
 
 ALWAYS_INLINE v128_t madd_f64(v128_t a, v128_t b, v128_t c) {
 #if HAS_FMA

@@ -1,6 +1,6 @@
 // A seeded sample of what scripts/sweep-accuracy.mjs measures on every input, and the same for the binary functions.
 import assert from 'node:assert/strict';
-import { APPROXIMATED, ULP_BOUND, ulpAt, ulpError } from '../../../scripts/accuracy/accuracy.mjs';
+import { APPROXIMATED, APPROXIMATED_BINARY, ULP_BOUND, ulpAt, ulpError } from '../../../scripts/accuracy/accuracy.mjs';
 import { WorstError } from '../../../scripts/accuracy/worst-error.mjs';
 import { tf } from '../../support/backend.mjs';
 import { randomFrom } from '../../support/draw.mjs';
@@ -58,8 +58,17 @@ describe('accuracy', () => {
   const a = Float32Array.from([EDGES.flatMap((v) => EDGES.map(() => v)), anyFloats(), between(-9, 9), bases].flat());
   const spanning = bases.map((base) => (290 * random() - 155) / Math.log2(base));
   const b = Float32Array.from([EDGES.flatMap(() => EDGES), anyFloats(), between(-9, 9), spanning].flat());
-  it(`Atan2 is within ${ULP_BOUND} ULP`, () => expectAccurate('Atan2', Math.atan2, { a, b }));
+  for (const [kernel, f] of Object.entries(APPROXIMATED_BINARY)) {
+    it(`${kernel} is within ${ULP_BOUND} ULP`, () => expectAccurate(kernel, f, { a, b }));
+  }
   it('Pow is within 0.51 ULP', () => expectAccurate('Pow', Math.pow, { a, b }, 0.51));
+
+  it(`Lgamma and Digamma are within ${ULP_BOUND} ULP next to their zeros`, () => {
+    const around = (zero) => Array.from({ length: 41 }, (_, i) => zero + (i - 20) * ulpAt(zero) * 0.5);
+    const near = (...zeros) => ({ x: Float32Array.from(zeros.flatMap(around)) });
+    expectAccurate('Lgamma', APPROXIMATED.Lgamma, near(1, 2, -2.4570247, -2.7476826, -3.1435809, -3.9552943));
+    expectAccurate('Digamma', APPROXIMATED.Digamma, near(1.4616321, -0.504083, -1.5734985, -2.6107209));
+  });
 });
 
 describe('the accuracy sweep', () => {

@@ -1,3 +1,4 @@
+import { APPROXIMATED_BINARY } from '../../../scripts/accuracy/accuracy.mjs';
 import { floorMod, floorToInt32, integerPower, mapTensors, poissonTails, rowReference } from './references.mjs';
 
 const REAL = ['float32', 'float32', 'int32', 'bool'];
@@ -24,6 +25,10 @@ const partwise = (f) => withComplex({ ...real(f), complex64: (a, b) => [f(a[0], 
 const comparison = (f) => binary({ ...real(f), string: f, result: 'bool' }, { dtypes: [...REAL, 'string'] });
 const logical = (f) => binary({ bool: f }, { dtypes: ['bool'] });
 
+const bitwise = (f) => binary({ int32: f, bool: f }, { dtypes: ['int32', 'int32', 'bool'] });
+const shift = (f) =>
+  binary({ int32: (a, b) => f(a, Math.min(Math.max(b, 0), 31)) }, { dtypes: ['int32', 'bool'], max: 35 });
+
 const incompleteGamma = (side) => ({
   call(draw) {
     const shape = draw.shape({ maxSize: 70 });
@@ -38,7 +43,9 @@ export default {
   Add: partwise((a, b) => a + b),
   AddV2: partwise((a, b) => a + b),
   Atan2: binary({ float32: Math.atan2 }, { tolerance: 4e-7 }),
-  BitwiseAnd: binary({ int32: (a, b) => a & b, bool: (a, b) => a & b }, { dtypes: ['int32', 'int32', 'bool'] }),
+  BitwiseAnd: bitwise((a, b) => a & b),
+  BitwiseOr: bitwise((a, b) => a | b),
+  BitwiseXor: bitwise((a, b) => a ^ b),
   DivNoNan: binary({ float32: (a, b) => (b === 0 ? 0 : a / b), int32: (a, b) => Math.floor(a / b) }),
   EluGrad: binary({ float32: (dy, y) => (y >= 0 ? dy : dy * fround(y + 1)) }, { names: ['dy', 'y'] }),
   Equal: comparison((a, b) => a === b),
@@ -47,6 +54,7 @@ export default {
   GreaterEqual: comparison((a, b) => a >= b),
   Igamma: incompleteGamma(0),
   Igammac: incompleteGamma(1),
+  LeftShift: shift((a, b) => a << b),
   Less: comparison((a, b) => a < b),
   LessEqual: comparison((a, b) => a <= b),
   LogicalAnd: logical((a, b) => a & b),
@@ -55,6 +63,7 @@ export default {
   Maximum: binary(real(Math.max)),
   Minimum: binary(real(Math.min)),
   Mod: binary(real(floorMod)),
+  MulNoNan: binary({ float32: (a, b) => (b === 0 ? 0 : a * b) }),
   Multiply: withComplex({
     bool: (a, b) => a & b,
     complex64: ([a, b], [c, d]) => [fround(a * c) - fround(b * d), fround(a * d) + fround(b * c)],
@@ -68,8 +77,16 @@ export default {
     { tolerance: 3e-7 },
   ),
   Prelu: binary({ float32: (x, alpha) => (x < 0 ? x * alpha : x) }, { names: ['x', 'alpha'] }),
-  RealDiv: binary({ float32: (a, b) => a / b }),
+  RealDiv: withComplex({
+    complex64: ([a, b], [c, d]) => [(a * c + b * d) / (c * c + d * d), (b * c - a * d) / (c * c + d * d)],
+    float32: (a, b) => a / b,
+  }),
+  RightShift: shift((a, b) => a >> b),
   SquaredDifference: binary({ float32: (a, b) => fround(a - b) ** 2, int32: (a, b) => imul(a - b, a - b) }),
   Sub: partwise((a, b) => a - b),
   TruncateDiv: binary(real((a, b) => Math.trunc(a / b))),
+  TruncateMod: binary(real((a, b) => a % b)),
+  Xdivy: binary({ float32: (x, y) => (x === 0 ? 0 : x / y) }),
+  Xlog1py: binary({ float32: APPROXIMATED_BINARY.Xlog1py }, { tolerance: 5e-7 }),
+  Xlogy: binary({ float32: APPROXIMATED_BINARY.Xlogy }, { tolerance: 5e-7 }),
 };

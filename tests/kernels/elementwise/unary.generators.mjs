@@ -31,6 +31,10 @@ const ComplexAbs = ofComplex('x', Math.hypot, 2e-7);
 const saturate = (x) => Math.max(-(2 ** 31), Math.min(Math.trunc(x), 2 ** 31 - 1));
 const roundToEven = (x) => (Math.abs(x % 1) === 0.5 ? 2 * Math.round(x / 2) : Math.round(x));
 
+const { fround } = Math;
+const complexSquare = ([a, b]) => [fround(a * a) - fround(b * b), 2 * fround(a * b)];
+const complexExp = ([a, b]) => [Math.exp(a) * Math.cos(b), b === 0 ? 0 : Math.exp(a) * Math.sin(b)];
+
 export default {
   ...Object.fromEntries(
     Object.entries(APPROXIMATED).map(([name, f]) => [name, unary({ float32: f }, { tolerance: 5e-7 })]),
@@ -58,9 +62,11 @@ export default {
       real((x) => (x > high ? high : x < low ? low : x)).reference(inputs),
   },
   ComplexAbs,
+  Exp: unary({ float32: Math.exp, complex64: complexExp }, { dtypes: NUMERIC, tolerance: 5e-7 }),
   Floor: real(Math.floor),
   Imag: ofComplex('input', (re, im) => im),
   Inv: unary({ float32: (x) => 1 / x }),
+  Invert: unary({ int32: (x) => ~x, bool: (x) => !x }, { dtypes: ['int32', 'bool'] }),
   IsFinite: test(Number.isFinite),
   IsInf: test((x) => Math.abs(x) === Infinity),
   IsNan: test(Number.isNaN),
@@ -69,7 +75,7 @@ export default {
     reference: ({ x }, { alpha }) => mapTensors([x], 'float32', (v) => (v < 0 ? alpha * v : v)),
   },
   LogicalNot: unary({ bool: (x) => !x }, { dtypes: ['bool'] }),
-  Neg: real((x) => -x),
+  Neg: unary({ float32: (x) => -x, int32: (x) => -x, complex64: ([a, b]) => [-a, -b] }, { dtypes: NUMERIC }),
   Real: ofComplex('input', (re) => re),
   Reciprocal: unary({ float32: (x) => 1 / x }),
   Relu: real((x) => Math.max(0, x)),
@@ -77,7 +83,10 @@ export default {
   Round: real(roundToEven),
   Sign: real((x) => Math.sign(x) || 0),
   Sqrt: unary({ float32: Math.sqrt }),
-  Square: unary({ float32: (x) => x * x, int32: (x) => Math.imul(x, x) }),
+  Square: unary(
+    { float32: (x) => x * x, int32: (x) => Math.imul(x, x), complex64: complexSquare },
+    { dtypes: NUMERIC },
+  ),
   Step: {
     call: (draw) => ({ inputs: { x: operand(draw) }, attrs: { alpha: draw.pick(0, 0.1, -2) } }),
     reference({ x }, { alpha }) {
