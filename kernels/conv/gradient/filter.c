@@ -78,22 +78,24 @@ NOINLINE static void gather_rows(const Window* w, const Workspace* space, int32_
                                  float* to) {
   static const float ZEROS[BLOCK_ROWS];
   const int32_t channels = w->channels;
-  const int32_t depth_tap = filter_row / w->height.taps;
-  const int32_t height_tap = filter_row % w->height.taps;
+  const int32_t dz = filter_row / w->height.taps * w->depth.dilation;
+  const int32_t dy = filter_row % w->height.taps * w->height.dilation;
   const int32_t first_tap = part.begin / channels;
-  const int32_t whole_origins = max_i32(0, w->width.in - w->width.taps + 1);
-  const uint32_t line_offset = ((uint32_t)depth_tap * w->height.in + height_tap) * w->width.in * channels;
+  const int32_t whole_origins = w->width.dilation > 1 ? 0 : max_i32(0, w->width.in - w->width.taps + 1);
+  const uint32_t line_offset = ((uint32_t)dz * w->height.in + dy) * w->width.in * channels;
   for (int32_t i = 0; i < pixels; i += 4) {
     const v128_t lefts = wasm_v128_load(space->lefts + i);
-    const v128_t in_line = wasm_v128_and(lanes_inside(wasm_v128_load(space->fronts + i), depth_tap, w->depth.in),
-                                         lanes_inside(wasm_v128_load(space->tops + i), height_tap, w->height.in));
+    const v128_t in_line = wasm_v128_and(lanes_inside(wasm_v128_load(space->fronts + i), dz, w->depth.in),
+                                         lanes_inside(wasm_v128_load(space->tops + i), dy, w->height.in));
     // Away from the sides, all the taps of the row are one run.
     const bool is_one_run = wasm_i32x4_all_true(lanes_inside(lefts, 0, whole_origins));
     for (int32_t begin = part.begin, tap = first_tap; begin < part.end; tap++) {
       const int32_t end = is_one_run ? part.end : min_i32(part.end, (tap + 1) * channels);
-      const v128_t inside = wasm_v128_and(in_line, lanes_inside(lefts, tap, w->width.in));
+      const int32_t dx = tap * w->width.dilation;
+      const uint32_t offset = line_offset + (uint32_t)(dx - tap) * channels + begin;
+      const v128_t inside = wasm_v128_and(in_line, lanes_inside(lefts, dx, w->width.in));
       const v128_t addresses =
-          wasm_i32x4_add(wasm_v128_load(space->addresses + i), wasm_u32x4_splat((line_offset + begin) * sizeof(float)));
+          wasm_i32x4_add(wasm_v128_load(space->addresses + i), wasm_u32x4_splat(offset * sizeof(float)));
       transpose_runs(to + (begin - part.begin) * ROW_STRIDE + i,
                      blend(inside, addresses, wasm_u32x4_splat((uintptr_t)ZEROS)), end - begin);
       begin = end;

@@ -13,7 +13,7 @@ typedef struct {
   float* result;
 } Gradient;
 
-// 2-D or 3-D, with no dilation.
+// 2-D or 3-D.
 Status input_gradient(Scratch* scratch, const Gradient* gradient);
 Status filter_gradient(Scratch* scratch, const Gradient* gradient);
 

@@ -44,7 +44,7 @@ static Reach reach_of(const Window* w, int32_t dy_line) {
 }
 
 static int32_t line_of_tap(const Window* w, const Reach* reach, uint32_t depth_tap, uint32_t height_tap) {
-  return (int32_t)(reach->origin + depth_tap * w->height.in + height_tap);
+  return (int32_t)(reach->origin + depth_tap * w->depth.dilation * w->height.in + height_tap * w->height.dilation);
 }
 
 static Span dy_lines_of(const Chunk* chunk) {
@@ -83,6 +83,14 @@ NOINLINE static void add_to_line(const Chunk* chunk, float* line, const float* f
   for (int32_t pass = 0; pass < passes; pass++) {
     for (int32_t i = pass; i < count; i += passes) {
       const int32_t origin = window_origin(&width, columns.begin + i);
+      if (width.dilation > 1) {
+        const Span taps = window_taps_inside(&width, columns.begin + i);
+        for (int32_t tap = taps.begin; tap < taps.end; tap++) {
+          add_run(line + (origin + tap * width.dilation) * channels, from + i * patch_floats + tap * channels,
+                  channels);
+        }
+        continue;
+      }
       const int32_t skipped = max_i32(0, -origin);
       const int32_t end = min_i32(width.taps, width.in - origin);
       if (end <= skipped) continue;

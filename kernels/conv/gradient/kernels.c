@@ -15,13 +15,14 @@ typedef struct {
   bool crops_dy;  // tfjs-core's specs have a transposed convolution ignore what dy has too much
 } Row;
 
-// Whether dy has the expected shape but for more lines or columns.
+// Whether dy has the expected shape but for longer spatial axes.
 static bool is_larger_image(const Shape* dy, const Shape* expected, bool channels_first) {
-  const int32_t* lengths = dy->dims + 1 + channels_first;
-  const int32_t* least = expected->dims + 1 + channels_first;
-  const int32_t channel_axis = channels_first ? 1 : 3;
-  return dy->dims[0] == expected->dims[0] && dy->dims[channel_axis] == expected->dims[channel_axis] &&
-         lengths[0] >= least[0] && lengths[1] >= least[1];
+  const int32_t channel_axis = channels_first ? 1 : dy->rank - 1;
+  for (int32_t axis = 0; axis < dy->rank; axis++) {
+    const int32_t surplus = dy->dims[axis] - expected->dims[axis];
+    if (surplus < 0 || (surplus > 0 && (axis == 0 || axis == channel_axis))) return false;
+  }
+  return true;
 }
 
 static Status prepare(Op* op) {
@@ -91,20 +92,20 @@ static Status run(Op* op) {
   return OK;
 }
 
-#define GRADIENT(Name, operand, row_value, ...)                                                         \
-  KERNEL(Name, .inputs = {{"dy", AS_F32}, {operand, AS_F32}}, .attrs = {"strides", "pad", __VA_ARGS__}, \
+#define GRADIENT(Name, operand, row_value, ...)                                                                      \
+  KERNEL(Name, .inputs = {{"dy", AS_F32}, {operand, AS_F32}}, .attrs = {"strides", "pad", "dilations", __VA_ARGS__}, \
          .prepare = prepare, .run = run, .row = &(row_value))
 
 static const Row FILTER_2D = {filter_gradient, .spatial_rank = 2};
 static const Row FILTER_3D = {filter_gradient, .spatial_rank = 3};
 static const Row FILTER_DEPTHWISE = {depthwise_filter_gradient, .spatial_rank = 2, .depthwise = true};
 static const Row INPUT_2D = {input_gradient, .spatial_rank = 2, .of_input = true, .crops_dy = true};
-static const Row INPUT_3D = {input_gradient, .spatial_rank = 3, .of_input = true};
+static const Row INPUT_3D = {input_gradient, .spatial_rank = 3, .of_input = true, .crops_dy = true};
 static const Row INPUT_DEPTHWISE = {depthwise_input_gradient, .spatial_rank = 2, .depthwise = true, .of_input = true};
 
 GRADIENT(Conv2DBackpropFilter, "x", FILTER_2D, "filterShape", "dataFormat", "dimRoundingMode")
 GRADIENT(Conv2DBackpropInput, "filter", INPUT_2D, "inputShape", "dataFormat", "dimRoundingMode")
 GRADIENT(Conv3DBackpropFilterV2, "x", FILTER_3D, "filterShape")
 GRADIENT(Conv3DBackpropInputV2, "filter", INPUT_3D, "inputShape")
-GRADIENT(DepthwiseConv2dNativeBackpropFilter, "x", FILTER_DEPTHWISE, "filterShape", "dilations", "dimRoundingMode")
-GRADIENT(DepthwiseConv2dNativeBackpropInput, "filter", INPUT_DEPTHWISE, "inputShape", "dilations", "dimRoundingMode")
+GRADIENT(DepthwiseConv2dNativeBackpropFilter, "x", FILTER_DEPTHWISE, "filterShape", "dataFormat", "dimRoundingMode")
+GRADIENT(DepthwiseConv2dNativeBackpropInput, "filter", INPUT_DEPTHWISE, "inputShape", "dataFormat", "dimRoundingMode")

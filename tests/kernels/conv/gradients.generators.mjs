@@ -8,14 +8,12 @@ const UNIT = { min: -1, max: 1 };
 function forwardCall(draw, name, depthwise) {
   const call = forward[name].call(draw);
   let { x, filter } = call.inputs;
-  const { dilations, dataFormat, ...attrs } = call.attrs;
-  if (depthwise) attrs.dilations = dilations;
-  if (name === 'Conv2D') {
+  const { dataFormat, ...attrs } = call.attrs;
+  if (name !== 'Conv3D') {
     attrs.dataFormat = dataFormat;
   } else if (dataFormat[1] === 'C') {
-    const channelsLast = ([batch, channels, ...spatial]) => [batch, ...spatial, channels];
-    x = { ...x, shape: channelsLast(x.shape) };
-    if (Array.isArray(attrs.pad)) attrs.pad = channelsLast(attrs.pad);
+    const [batch, channels, ...spatial] = x.shape;
+    x = { ...x, shape: [batch, ...spatial, channels] };
   }
   const { shape } = convolve({ x: { ...x, shape: x.shape.with(0, 0) }, filter }, attrs, depthwise);
   // tfjs-core drops the rounding mode on the way to a gradient.

@@ -19,6 +19,7 @@ const LARGE = {
   'wide padding': ['Conv2D', [2, 9, 9, 17], [3, 3, 17, 2], [2, 47, 47, 2], { strides: 1, pad: 20 }],
   volumes: ['Conv3D', [2, 13, 11, 12, 7], [3, 3, 3, 7, 5], [2, 7, 11, 6, 5], { strides: [2, 1, 2], pad: 'same' }],
   'wide volumes': ['Conv3D', [1, 7, 8, 9, 9], [3, 2, 3, 9, 5], [1, 7, 8, 9, 5], { strides: 1, pad: 'same' }],
+  dilation: ['Conv2D', [2, 31, 37, 19], [3, 3, 19, 9], [2, 31, 37, 9], { strides: 1, dilations: [2, 5], pad: 'same' }],
   'depthwise blocks': ['Depthwise', [3, 45, 43, 19], [3, 3, 19, 2], [3, 23, 22, 38], { strides: 2, pad: 'same' }],
 };
 const KERNELS = {
@@ -94,5 +95,11 @@ describe('conv2dTranspose', () => {
   it('ignores the pixels that outputShape has no room for', () => {
     const result = tf.conv2dTranspose(line([1, 2, 3, 4]), filter(), [1, 1, 4, 1], 2, 'same');
     expectTensor(result, floats([1, 1, 4, 1], [1, 10, 102, 20]));
+  });
+
+  it('does so in three dimensions too', () => {
+    const [x, taps] = [tf.reshape(line([1, 2, 3, 4]), [1, 4, 1, 1, 1]), tf.reshape(filter(), [3, 1, 1, 1, 1])];
+    const shape = [1, 4, 1, 1, 1];
+    expectTensor(tf.conv3dTranspose(x, taps, shape, 2, 'same'), floats(shape, [1, 10, 102, 20]));
   });
 });
