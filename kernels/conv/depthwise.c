@@ -10,6 +10,8 @@
 
 // Eight independent sums hide the latency of a multiply-add, and leave registers for a row of five taps.
 #define PIXELS 8
+// The results that an activation takes at once.
+#define ACTIVATED_VALUES 1024
 
 typedef struct Job Job;
 
@@ -26,6 +28,8 @@ struct Job {
   const Epilogue* epilogue;
   float* out;
   PixelKernel* kernel;
+  int32_t first_line;
+  bool padding_is_data;
   int32_t channels;
   int32_t pixel_entries;   // how far apart the table entries of neighbouring outputs are
   int32_t tap_entries;     // and those of neighbouring taps
@@ -99,8 +103,8 @@ PIXEL_KERNEL(taps3_stride2, 3, 2)
 PIXEL_KERNEL(taps5_stride1, 5, 1)
 PIXEL_KERNEL(taps5_stride2, 5, 2)
 
-static void point_at_line(const Job* job, const float** entries, const float* line) {
-  const v128_t width = wasm_i32x4_splat(job->window.width.in);
+static void point_at_line(const Job* job, const float** entries, const float* line, int32_t pixels_inside) {
+  const v128_t width = wasm_i32x4_splat(pixels_inside);
   const v128_t pixel_bytes = wasm_u32x4_splat(job->channels * sizeof(float));
   for (int32_t i = 0; i < job->line_entries; i += 4) {
     const v128_t columns = wasm_v128_load(job->columns + i);
@@ -114,20 +118,29 @@ static void convolve_rows(const void* context, int32_t begin, int32_t end, int t
   const WindowAxis* height = &job->window.height;
   const WindowAxis* width = &job->window.width;
   const float** table = job->tables + thread * job->table_entries;
+  begin += job->first_line;
+  end += job->first_line;
+  float* unfinished = job->out + begin * width->out * job->channels;
   for (int32_t row = begin; row < end; row++) {
     const int32_t y = row % height->out;
-    const Span taps = window_taps_inside(height, y);
+    const Span inside = window_taps_inside(height, y);
+    const Span taps = job->padding_is_data ? (Span){0, height->taps} : inside;
     for (int32_t tap = taps.begin; tap < taps.end; tap++) {
       const int32_t line = row / height->out * height->in + (window_origin(height, y) + tap * height->dilation);
-      point_at_line(job, table + (tap - taps.begin) * job->line_entries, job->x + line * width->in * job->channels);
+      point_at_line(job, table + (tap - taps.begin) * job->line_entries,
+                    job->x + (uint32_t)line * width->in * job->channels,
+                    tap >= inside.begin && tap < inside.end ? width->in : 0);
     }
     const float* w = job->weights + 4 * taps.begin * width->taps;
     for (int32_t x = 0; x < width->out; x += PIXELS) {
       const int32_t pixels = min_i32(PIXELS, width->out - x);
       float* out = job->out + (row * width->out + x) * job->channels;
       job->kernel(job, table + x * job->pixel_entries, taps.end - taps.begin, w, pixels, out);
-      if (!epilogue_is_clamp(job->epilogue)) {
-        epilogue_activate(job->epilogue, out, pixels, job->channels, 0, job->channels);
+      const int32_t values = out + pixels * job->channels - unfinished;
+      const bool is_last = row == end - 1 && x + pixels == width->out;
+      if (!epilogue_is_clamp(job->epilogue) && (values >= ACTIVATED_VALUES || is_last)) {
+        epilogue_activate(job->epilogue, unfinished, values / job->channels, job->channels, 0, job->channels);
+        unfinished += values;
       }
     }
   }
@@ -165,7 +178,8 @@ static Status plan_tables(Scratch* scratch, Job* job) {
   job->pixel_entries = by_column ? width->stride : width->taps;
   job->tap_entries = by_column ? width->dilation : 1;
   const double entries = 4 * __builtin_ceil((by_column ? reach : pixels * width->taps) / 4);
-  const double table_entries = entries * min_i32(job->window.height.taps, job->window.height.in) + 16;
+  const WindowAxis* height = &job->window.height;
+  const double table_entries = entries * (job->padding_is_data ? height->taps : min_i32(height->taps, height->in)) + 16;
   int32_t* columns = NULL;
   SCRATCH(scratch, columns, entries);
   SCRATCH(scratch, job->tables, parallel_threads() * table_entries);
@@ -194,10 +208,29 @@ Status repeat_channels(Scratch* scratch, const Window* w, int32_t channels, cons
   return OK;
 }
 
+// Repeats the channels of only the lines under the windows of `lines`.
+static Status repeat_band(Scratch* scratch, Job* job, Span lines) {
+  const Window* w = &job->window;
+  const WindowAxis* height = &w->height;
+  if (w->channels == job->channels) return OK;
+  const int32_t top = window_origin(height, lines.begin % height->out);
+  const int32_t bottom = window_origin(height, (lines.end - 1) % height->out) + (int32_t)window_extent(height);
+  const int32_t first = lines.begin / height->out * height->in + clamp_i32(top, 0, height->in);
+  Window band = *w;
+  band.batch = 1;
+  band.height.in = (lines.end - 1) / height->out * height->in + clamp_i32(bottom, 0, height->in) - first;
+  job->x += first * w->width.in * w->channels;
+  TRY(repeat_channels(scratch, &band, job->channels, &job->x));
+  job->x -= first * w->width.in * job->channels;
+  return OK;
+}
+
 Status convolve_depthwise(Scratch* scratch, const Convolution* conv) {
   const Window* w = &conv->window;
   Job job = {.window = *w, .x = conv->x, .epilogue = conv->epilogue, .out = conv->out, .channels = conv->out_channels};
-  if (w->width.in == 1 && w->width.out == 1 && w->width.taps == 1 && w->width.pad == 0) {
+  const bool is_column = w->width.in == 1 && w->width.out == 1 && w->width.taps == 1 && w->width.pad == 0;
+  job.padding_is_data = conv->padding_is_data || is_column;
+  if (is_column && !conv->lines.end) {
     // A single column lies in memory as a single row does, and only a row fills the tiles.
     job.window.width = w->height;
     job.window.height = w->width;
@@ -208,10 +241,12 @@ Status convolve_depthwise(Scratch* scratch, const Convolution* conv) {
   FILL_ZEROS(zeros, job.channels);
   job.zeros = zeros;
   job.bias = conv->epilogue->bias ? conv->epilogue->bias : zeros;
-  TRY(repeat_channels(scratch, w, job.channels, &job.x));
+  const Span lines = span_or_all(conv->lines, w->batch * w->height.out);
+  job.first_line = lines.begin;
+  TRY(repeat_band(scratch, &job, lines));
   TRY(plan_tables(scratch, &job));
   TRY(pack_weights(scratch, conv, &job));
   const float cycles = 0.2F * (float)w->width.out * (float)(job.channels + 4) * (float)window_taps(w);
-  parallel_for(w->batch * w->height.out, cycles, convolve_rows, &job);
+  parallel_for(lines.end - lines.begin, cycles, convolve_rows, &job);
   return OK;
 }

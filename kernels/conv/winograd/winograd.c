@@ -22,7 +22,10 @@ typedef struct {
   int32_t points;
   int32_t tiles_down;
   int32_t tiles_across;
+  Span lines;
+  Span rows;  // of tiles, through all images
   int32_t tiles;
+  int32_t out_stride;
   Packed filter;  // of the first point
   const float* zeros;
   Finish finish;
@@ -38,7 +41,7 @@ typedef struct {
   int32_t strip_tiles;
   int32_t strip_floats;
   float* strips;  // one for each thread
-  bool* spoiled;
+  bool* spoiled;  // for each of `rows`: a NaN or an infinity has spread over one of its tiles
 } Job;
 
 typedef struct {
@@ -51,6 +54,7 @@ typedef struct {
 
 // Neighbouring tiles of one row. `y` and `x` are those of the first output.
 typedef struct {
+  int32_t row;
   int32_t image;
   int32_t y;
   int32_t x;
@@ -59,8 +63,8 @@ typedef struct {
 
 static Strip strip_at(const Job* job, int32_t tile, int32_t most) {
   const int32_t column = tile % job->tiles_across;
-  const int32_t row = tile / job->tiles_across;
-  return (Strip){row / job->tiles_down, row % job->tiles_down * job->down.outputs, column * job->across.outputs,
+  const int32_t row = job->rows.begin + tile / job->tiles_across;
+  return (Strip){row, row / job->tiles_down, row % job->tiles_down * job->down.outputs, column * job->across.outputs,
                  min_i32(min_i32(most, job->strip_tiles), job->tiles_across - column)};
 }
 
@@ -131,11 +135,10 @@ static void transform_outputs(const void* context, int32_t begin, int32_t end, i
   const Convolution* conv = job->conv;
   const Window* w = &conv->window;
   const int32_t channels = conv->out_channels;
-  // Outputs past the image's edge go to `discard`.
+  // Outputs past the image's edge or outside the band go to `discard`.
   float* discard = job->strips + thread * job->strip_floats;
   float* buffer = discard + job->out_width;
   float* to[MAX_POINTS];
-  bool finite = true;
   while (begin < end) {
     const Strip strip = strip_at(job, group->first_tile + begin, end - begin);
     const int32_t run = strip.tiles * job->out_width;
@@ -146,17 +149,22 @@ static void transform_outputs(const void* context, int32_t begin, int32_t end, i
     }
     const int32_t pixels = min_i32(strip.tiles * job->across.outputs, w->width.out - strip.x);
     for (int32_t i = 0; i < min_i32(job->down.outputs, w->height.out - strip.y); i++) {
-      float* line = conv->out + ((strip.image * w->height.out + strip.y + i) * w->width.out + strip.x) * channels;
+      const int32_t line = strip.image * w->height.out + strip.y + i;
+      const int32_t kept = line >= job->lines.begin && line < job->lines.end ? pixels : 0;
+      float* out = conv->out + (line * w->width.out + strip.x) * job->out_stride;
       for (int32_t tile = 0, x = 0; tile < strip.tiles; tile++) {
-        for (int32_t j = 0; j < job->across.outputs; j++, x++) to[j] = x < pixels ? line + x * channels : discard;
+        for (int32_t j = 0; j < job->across.outputs; j++, x++) to[j] = x < kept ? out + x * job->out_stride : discard;
         const float* from = buffer + i * job->across.points * run + tile * job->out_width;
-        finite &= job->across.transform_output(&job->across, from, run, to, channels, &job->finish);
+        if (!job->across.transform_output(&job->across, from, run, to, channels, &job->finish)) {
+          job->spoiled[strip.row - job->rows.begin] = true;
+        }
       }
-      if (!epilogue_is_clamp(conv->epilogue)) epilogue_activate(conv->epilogue, line, pixels, channels, 0, channels);
+      if (kept && !epilogue_is_clamp(conv->epilogue)) {
+        epilogue_activate(conv->epilogue, out, kept, job->out_stride, 0, channels);
+      }
     }
     begin += strip.tiles;
   }
-  if (!finite) *job->spoiled = true;
 }
 
 static Group group_at(const Job* job, int32_t index, int32_t buffer) {
@@ -204,6 +212,29 @@ static Status plan_buffers(Scratch* scratch, Job* job, bool* threads_share_group
   return OK;
 }
 
+static int32_t row_of_line(const Job* job, int32_t line) {
+  const int32_t height = job->conv->window.height.out;
+  return line / height * job->tiles_down + line % height / job->down.outputs;
+}
+
+// The first line of a row of tiles that is inside the band.
+static int32_t line_of_row(const Job* job, int32_t row) {
+  const int32_t line = row / job->tiles_down * job->conv->window.height.out + row % job->tiles_down * job->down.outputs;
+  return clamp_i32(line, job->lines.begin, job->lines.end);
+}
+
+static Status redo_spoiled_rows(Scratch* scratch, const Job* job) {
+  Convolution direct = *job->conv;
+  direct.options &= ~OPTION_WINOGRAD;
+  for (int32_t row = job->rows.begin; row < job->rows.end; row++) {
+    const int32_t first = row;
+    while (row < job->rows.end && job->spoiled[row - job->rows.begin]) row++;
+    direct.lines = (Span){line_of_row(job, first), line_of_row(job, row)};
+    if (row > first) TRY(convolve(scratch, &direct));
+  }
+  return OK;
+}
+
 static bool is_contiguous(const WindowAxis* axis) {
   return axis->stride == 1 && (axis->dilation == 1 || axis->taps == 1);
 }
@@ -216,19 +247,23 @@ Status convolve_winograd(Scratch* scratch, const Convolution* conv, bool* done) 
       !winograd_choose_tile(conv, &points_down, &points_across)) {
     return OK;
   }
-  bool spoiled = false;
   Job job = {
       .conv = conv,
       .points = points_down * points_across,
       .in_width = round_up(w->channels, 4),
       .out_width = round_up(conv->out_channels, 4),
-      .spoiled = &spoiled,
+      .lines = span_or_all(conv->lines, w->batch * w->height.out),
+      .out_stride = conv->out_stride ? conv->out_stride : conv->out_channels,
   };
   winograd_axis_init(&job.down, w->height.taps, points_down);
   winograd_axis_init(&job.across, w->width.taps, points_across);
   job.tiles_down = divide_up(w->height.out, job.down.outputs);
   job.tiles_across = divide_up(w->width.out, job.across.outputs);
-  job.tiles = w->batch * job.tiles_down * job.tiles_across;
+  job.rows = (Span){row_of_line(&job, job.lines.begin), row_of_line(&job, job.lines.end - 1) + 1};
+  job.tiles = (job.rows.end - job.rows.begin) * job.tiles_across;
+  SCRATCH(scratch, job.spoiled, job.rows.end - job.rows.begin);
+  FILL_ZEROS(job.spoiled, job.rows.end - job.rows.begin);
+  void* const mark = scratch_mark(scratch);
   bool threads_share_groups = false;
   TRY(winograd_filter(scratch, conv, &job.down, &job.across, &job.filter));
   TRY(plan_buffers(scratch, &job, &threads_share_groups));
@@ -243,7 +278,7 @@ Status convolve_winograd(Scratch* scratch, const Convolution* conv, bool* done) 
     parallel_for(items, item_cycles, multiply_points, &group);
     parallel_for(group.tiles, (float)transform_cycles(job.points, conv->out_channels), transform_outputs, &group);
   }
-  // A NaN or an infinity has spread over its whole tile.
-  *done = !spoiled;
-  return OK;
+  TRY(scratch_release(scratch, mark));
+  *done = true;
+  return redo_spoiled_rows(scratch, &job);
 }

@@ -3,5 +3,6 @@
 
 #include "kernels/conv/convolution.h"
 
-// Leaves *done false when the direct algorithm is cheaper, or when it is needed because a value is not finite.
+// Leaves *done false when the direct algorithm is cheaper. A row of tiles with a result that is not finite
+// is computed again by the direct algorithm.
 Status convolve_winograd(Scratch* scratch, const Convolution* conv, bool* done);

@@ -77,8 +77,17 @@ describe('Winograd convolution', () => {
         x.values[32 * pixel + 31] = special;
         const convolve = () =>
           tf.fused.conv2d({ x: toTensor(x), filter, strides: 1, pad: 'same', activation: 'relu6' });
-        expectTensor(convolve(), toPlain(direct(convolve)));
+        // Rows of tiles that the value does not reach keep Winograd's rounding.
+        expectTensor(convolve(), toPlain(direct(convolve)), 6 * ERROR);
       }
     }
+  });
+
+  it('keeps the other examples of a batch as they are when one holds a NaN', () => {
+    const [x, filter] = [random(1, [3, 18, 18, 32]), toTensor(random(2, [3, 3, 32, 32]))];
+    const others = () => toPlain(tf.gather(tf.conv2d(toTensor(x), filter, 1, 'same'), [0, 2]));
+    const clean = others();
+    x.values.fill(NaN, 18 * 18 * 32, 2 * 18 * 18 * 32);
+    expectTensor(others(), clean);
   });
 });
