@@ -5,3 +5,4 @@ export type { HeapUsage } from './backend/runtime';
 export type { DebugOptions, WasmBinary } from './backend/settings';
 export * from './extensions/ops';
 export { registerGraphOps, type GraphOpRegistry } from './extensions/graph';
+export { registerGradients } from './extensions/gradients';

@@ -1,0 +1,34 @@
+// Why a kernel, or one of its inputs, has no gradient after registerGradients(). docs/kernels.md shows these, and
+// tests/gradients/ fails for a gap that is not here.
+
+const CLASSES = 'they are classes';
+const SEARCH = 'its results come from a greedy search';
+const NO_INPUT = 'it takes no tensor';
+const TEXT = 'it works on strings';
+const NO_CLOSED_FORM = 'it has no closed form';
+
+/** @type {Record<string, string>} */
+export const WITHOUT_GRADIENT = {
+  CombinedNonMaxSuppression: SEARCH,
+  Draw: 'it has no result',
+  Fill: NO_INPUT,
+  FromPixels: NO_INPUT,
+  LinSpace: NO_INPUT,
+  NonMaxSuppressionV5: SEARCH,
+  RaggedRange: "its inputs' values set its length",
+  Range: NO_INPUT,
+  StaticRegexReplace: TEXT,
+  StringNGrams: TEXT,
+  StringSplit: TEXT,
+  StringToHashBucketFast: TEXT,
+  Unique: 'its length jumps wherever two values are equal',
+};
+
+/** @type {Record<string, Record<string, string>>} */
+export const INPUTS_WITHOUT_GRADIENT = {
+  ConfusionMatrix: { labels: CLASSES, predictions: CLASSES },
+  CropAndResize: { boxes: 'not implemented' },
+  Igamma: { a: NO_CLOSED_FORM },
+  Igammac: { a: NO_CLOSED_FORM },
+  Transform: { transforms: 'not implemented' },
+};

@@ -1,0 +1,71 @@
+// The gradients of the convolutions. A convolution and its two gradient kernels are the derivatives of one sum over
+// x, the filter and dy, so the gradients of each of the three are the other two.
+import * as tf from '@tensorflow/tfjs-core';
+import type { Tensor } from '@tensorflow/tfjs-core';
+import { BackendWasm } from '../../backend/backend';
+import { defineFused } from './fused';
+import { define, kernel, through, type Rule } from './rule';
+
+interface Attrs {
+  dataFormat?: string;
+  dilations?: number | number[];
+  groups?: number;
+}
+
+/** Gradient kernels ignore an attribute that they do not know, which would give a wrong value. */
+export function expectSupport(name: string, { dataFormat, dilations }: Attrs): void {
+  const foreign = !(tf.backend() instanceof BackendWasm);
+  const refuse = (what: string): never => {
+    throw new Error(`Error in gradient of ${name}: ${what} not yet supported on the backend '${tf.getBackend()}'`);
+  };
+  if (foreign && [dilations ?? 1].flat().some((rate) => rate !== 1)) refuse('dilation rates greater than 1 are');
+  if (dataFormat === 'NCDHW' || (foreign && dataFormat === 'NCHW' && name !== 'Conv2D')) refuse(`${dataFormat} is`);
+}
+
+function defineFamily(name: string, version: string, fused?: string): void {
+  const backprop = (of: string, inputs: object, attrs: Attrs, shape: object): Tensor => {
+    expectSupport(name, attrs);
+    return kernel(`${name}Backprop${of}${version}`, inputs, { ...attrs, ...shape });
+  };
+  const forward = (x: Tensor, filter: Tensor, attrs: Attrs): Tensor =>
+    kernel(name, { x, filter }, { dilations: 1, dataFormat: version ? 'NDHWC' : 'NHWC', ...attrs });
+  const byInput = (x: Tensor, filter: Tensor, dy: Tensor, attrs: Attrs): Tensor =>
+    backprop('Input', { dy, filter }, attrs, { inputShape: x.shape });
+  const byFilter = (x: Tensor, filter: Tensor, dy: Tensor, attrs: Attrs): Tensor =>
+    backprop('Filter', { x, dy }, attrs, { filterShape: filter.shape });
+
+  /** The convolution in calls that the gradient kernels know: one for each group, and in 3-D with the channels last. */
+  const simplified = (x: Tensor, filter: Tensor, { groups = 1, ...attrs }: Attrs): Tensor => {
+    if (x.rank === 5) {
+      const last = forward(tf.transpose(x, [0, 2, 3, 4, 1]), filter, { ...attrs, dataFormat: 'NDHWC' });
+      return tf.transpose(last, [0, 4, 1, 2, 3]);
+    }
+    const axis = attrs.dataFormat === 'NCHW' ? 1 : 3;
+    const filters = tf.split(filter, groups, 3);
+    const parts = tf.split(x, groups, axis).map((part, i) => forward(part, filters[i], attrs));
+    return tf.concat(parts, axis);
+  };
+  const rule: Rule<Attrs> = (dy, [x, filter], attrs) =>
+    attrs.groups! > 1 || attrs.dataFormat === 'NCDHW'
+      ? {
+          x: () => through((at) => simplified(at, filter, attrs), x, dy),
+          filter: () => through((at) => simplified(x, at, attrs), filter, dy),
+        }
+      : { x: () => byInput(x, filter, dy, attrs), filter: () => byFilter(x, filter, dy, attrs) };
+  define(name, 'x filter', rule);
+  if (fused) defineFused(fused, 'x filter', rule);
+  define<Attrs>(`${name}BackpropInput${version}`, 'dy filter', (x, [dy, filter], attrs) => ({
+    dy: () => forward(x, filter, attrs),
+    filter: () => byFilter(x, filter, dy, attrs),
+  }));
+  define<Attrs>(`${name}BackpropFilter${version}`, 'x dy', (filter, [x, dy], attrs) => ({
+    x: () => byInput(x, filter, dy, attrs),
+    dy: () => forward(x, filter, attrs),
+  }));
+}
+
+export function defineConvolutions(): void {
+  defineFamily('Conv2D', '', 'FusedConv2D');
+  defineFamily('Conv3D', 'V2');
+  defineFamily('DepthwiseConv2dNative', '', 'FusedDepthwiseConv2D');
+}

@@ -1,0 +1,96 @@
+// How a gradient is defined, and what the families share. A rule computes with ops alone, so that it has a gradient
+// itself, and never reads a value, so that it can be compiled.
+import * as tf from '@tensorflow/tfjs-core';
+import type { Tensor } from '@tensorflow/tfjs-core';
+import { gradients, type Partials } from './tape';
+
+export { zero } from './tape';
+
+export type Shape = number[];
+export type Rule<Attrs> = (dy: Tensor, saved: Tensor[], attrs: Attrs) => Partials | null;
+
+/** For `define`: the rule needs the kernel's first output. */
+export const OUTPUT = [true];
+
+export const words = (text: string): string[] => text.match(/\S+/g) ?? [];
+export const sizeOf = (shape: Shape): number => tf.util.sizeFromShape(shape);
+export const axesOf = (x: Tensor): number[] => x.shape.map((_, axis) => axis);
+
+/** `shape`, with another length on one axis. */
+export const withLength = (shape: Shape, axis: number, length: number): Shape =>
+  shape.map((own, i) => (i === axis ? length : own));
+
+/** Also reaches the kernels that older versions of tfjs-core have no function for. */
+export const kernel = (name: string, inputs: object, attrs?: object): Tensor =>
+  tf.engine().runKernel(name, inputs as tf.NamedTensorMap, attrs as tf.NamedAttrMap);
+
+/** Applies a linear function, which other backends may refuse or get wrong for complex numbers. */
+export const byParts = (z: Tensor, f: (part: Tensor) => Tensor): Tensor =>
+  z.dtype === 'complex64' ? tf.complex(f(tf.real(z)), f(tf.imag(z))) : f(z);
+
+/** Undoes a broadcast from `shape`, or a reshape. */
+export function sumTo(x: Tensor, shape: Shape): Tensor {
+  if (tf.util.arraysEqual(x.shape, shape)) return x;
+  const sum = (part: Tensor): Tensor => tf.sum(part, tf.backend_util.getReductionAxes(shape, x.shape));
+  return tf.reshape(x.size === sizeOf(shape) ? x : byParts(x, sum), shape);
+}
+
+/** Broadcasts to a shape of the same rank. */
+export function spread(x: Tensor, shape: Shape): Tensor {
+  const reps = shape.map((length, axis) => length / x.shape[axis]);
+  return x.size === sizeOf(shape) ? x : tf.tile(x, reps);
+}
+
+/** `dy` where the condition holds, and zero elsewhere, even if `dy` is not finite there. */
+export const only = (condition: Tensor, dy: Tensor): Tensor => tf.where(condition, dy, tf.zerosLike(dy));
+
+/** The gradient of z by a function f with real coefficients is dy f'(conjugate(z)). Whole numbers become float32. */
+export function conjugate(z: Tensor): Tensor {
+  if (z.dtype === 'complex64') return tf.complex(tf.real(z), tf.neg(tf.imag(z)));
+  return z.dtype === 'float32' ? z : tf.cast(z, 'float32');
+}
+
+/** The gradient of f at x. It suits a rare kernel that equals a few ops, since it runs them again. */
+export const through = (f: (x: Tensor) => Tensor, x: Tensor, dy: Tensor): Tensor => {
+  const at = tf.clone(x); // f may use the same tensor in another role
+  return gradients(() => f(at), [at], dy).grads[0];
+};
+
+function register(config: Omit<tf.GradConfig, 'kernelName' | 'gradFunc'>, kernels: string, rule: Rule<never>): void {
+  for (const kernelName of words(kernels)) {
+    // Or tfjs warns, in its debug mode.
+    if (tf.getGradient(kernelName)) tf.unregisterGradient(kernelName);
+    tf.registerGradient({ kernelName, ...config, gradFunc: rule as unknown as tf.GradConfig['gradFunc'] });
+  }
+}
+
+/**
+ * The rule gets the inputs that `saves` names, and then the saved outputs. For a kernel with several outputs, `dy` is a
+ * list. The gradient of a saved input is brought to that input's shape by `sumTo`.
+ */
+export function define<Attrs>(kernels: string, saves: string, rule: Rule<Attrs>, outputsToSave?: boolean[]): void {
+  const inputsToSave = words(saves);
+  register({ inputsToSave, outputsToSave }, kernels, (dy, saved, attrs) => {
+    const partials = rule(dy, saved, attrs ?? {});
+    inputsToSave.forEach((name, i) => {
+      const partial = partials?.[name];
+      if (!partial) return;
+      partials[name] = () => {
+        const dx = partial();
+        return dx && sumTo(dx, saved[i].shape);
+      };
+    });
+    return partials;
+  });
+}
+
+/** For a kernel whose inputs are a list. The rule gives the gradient of the input at an index. */
+export function defineList<Attrs>(
+  kernel: string,
+  rule: (dy: Tensor, inputs: Tensor[], attrs: Attrs) => (index: number) => Tensor,
+): void {
+  register({ saveAllInputs: true }, kernel, (dy, inputs, attrs) => {
+    const partial = rule(dy, inputs, attrs);
+    return Object.fromEntries(inputs.map((x, i) => [i, () => sumTo(partial(i), x.shape)]));
+  });
+}

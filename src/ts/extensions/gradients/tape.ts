@@ -1,0 +1,168 @@
+// Takes the place of the engine's backward pass. That of tfjs-core refuses complex gradients and absent inputs, builds
+// its zeros in JavaScript, and loses the link from a saved output to its op, which second derivatives need.
+// This is the only file that knows the engine's private parts.
+import * as tf from '@tensorflow/tfjs-core';
+import type { Tensor } from '@tensorflow/tfjs-core';
+
+/** For each input that has a gradient, a function that gives it, or nothing if it is zero. */
+export type Partials = Record<string, () => Tensor | undefined>;
+
+/** The gradient by an input that lends only its shape, or that changes the result only in steps. */
+export const zero = (): undefined => undefined;
+
+/** A kernel's input may be absent, or a list. */
+type Operand = Tensor | Tensor[] | undefined;
+
+interface TapeNode {
+  kernelName?: string;
+  inputs: Record<string, Operand>;
+  outputs: Tensor[];
+  saved?: Operand[];
+  /** Gives null if the op is constant between its steps. */
+  gradient?: (dys: Tensor[]) => Partials | null;
+}
+
+type Engine = ReturnType<typeof tf.engine>;
+
+interface Internals extends Pick<Engine, 'customGrad' | 'gradients' | 'isTapeOn'> {
+  state: { activeScope: { name: string } | null; activeTape: TapeNode[] | null; gradientDepth: number };
+  clone(x: Tensor): Tensor;
+  saveTensorsForBackwardMode(tensors: Operand[]): Operand[];
+  startTape(): void;
+  endTape(): void;
+}
+
+const internals = (): Internals => tf.engine() as unknown as Internals;
+
+/**
+ * The scopes of the ops of tfjs-core whose own customGrad is wrong or incomplete. Under a tape they run without it,
+ * so that their kernels' gradients serve.
+ */
+const UNWRAPPED = /^(fused(Conv2d|DepthwiseConv2d|MatMul)|logSigmoid|softmaxCrossEntropy)__op$/;
+
+const isFractional = ({ dtype }: Tensor): boolean => dtype === 'float32' || dtype === 'complex64';
+
+/** The gradient by a real tensor is float32, and by a complex one dL/d(real) + i dL/d(imag). */
+function asGradientOf(x: Tensor, dx: Tensor): Tensor {
+  const dtype = x.dtype === 'complex64' ? x.dtype : 'float32';
+  return dx.dtype === dtype ? dx : tf.cast(dx, dtype);
+}
+
+const filled = (x: Tensor, value: number): Tensor => asGradientOf(x, tf.fill(x.shape, value));
+
+/** The gradients so far, by tensor id. null is a zero: the tensor leads to the result, but does not change it. */
+type Totals = Map<number, Tensor | null>;
+
+/** An application's gradient function may have kept its `dy`. */
+function release(total: Tensor | null | undefined): void {
+  if (!total?.kept) total?.dispose();
+}
+
+/** The messages are those of tfjs-core, whose specs pin them. */
+function partialOf({ kernelName }: TapeNode, partials: Partials, name: string, x: Tensor): Tensor | undefined {
+  if (!(name in partials)) {
+    if (!isFractional(x)) return;
+    throw new Error(
+      `Cannot backprop through input ${name}. Available gradients found: ${Object.keys(partials)}. The op is ${kernelName}.`,
+    );
+  }
+  const dx = partials[name]();
+  if (!dx) return;
+  const start = `Error in gradient for op ${kernelName}. The gradient of input`;
+  if (!isFractional(dx)) throw new Error(`${start} ${name} must have 'float32' dtype, but has '${dx.dtype}'`);
+  if (!tf.util.arraysEqual(dx.shape, x.shape)) {
+    throw new Error(
+      `${start} '${name}' has shape '${dx.shape}', which does not match the shape of the input '${x.shape}'`,
+    );
+  }
+  return asGradientOf(x, dx);
+}
+
+/** Moves the totals of a node's outputs to those of its inputs that `varies` holds. Returns the new totals. */
+function passBack(node: TapeNode, varies: Set<number>, totals: Totals): Tensor[] {
+  const dys = node.outputs.map(({ id }) => totals.get(id));
+  for (const { id } of node.outputs) totals.delete(id);
+  let partials: Partials | null = null;
+  if (dys.some(Boolean)) {
+    if (!node.gradient) throw new Error(`Cannot compute gradient: gradient function not found for ${node.kernelName}.`);
+    partials = node.gradient(dys.map((dy, i) => dy ?? filled(node.outputs[i], 0)));
+  }
+  const made: Tensor[] = [];
+  for (const name in node.inputs) {
+    const x = node.inputs[name] as Tensor;
+    if (!varies.has(x?.id)) continue;
+    const dx = partials && x.size > 0 && partialOf(node, partials, name, x);
+    let total = totals.get(x.id) ?? null;
+    if (dx) {
+      const before = total;
+      made.push((total = before ? tf.add(before, dx) : tf.clone(dx)));
+      release(before);
+    }
+    totals.set(x.id, total);
+  }
+  dys.forEach(release);
+  return made;
+}
+
+/** The gradient by each of `xs`, or undefined for one that does not lead to `y`. */
+function backward(tape: TapeNode[], xs: Tensor[], y: Tensor, dy: Tensor | undefined): Tensor[] {
+  const engine = internals();
+  const varies = new Set(xs.map(({ id }) => id));
+  const nodes = tape.filter(
+    ({ inputs, outputs }) =>
+      Object.values(inputs).some((x) => varies.has((x as Tensor)?.id)) && outputs.map(({ id }) => varies.add(id)),
+  );
+  const totals: Totals = new Map([[y.id, y.size === 0 ? null : dy ? asGradientOf(y, tf.clone(dy)) : filled(y, 1)]]);
+  for (const node of nodes.reverse()) {
+    if (node.outputs.some(({ id }) => totals.has(id))) tf.tidy(() => passBack(node, varies, totals));
+    if (engine.state.gradientDepth === 0) tf.dispose(node.saved);
+  }
+  return xs.map((x) => {
+    if (!totals.has(x.id)) return undefined as never;
+    const dx = totals.get(x.id) ?? filled(x, 0);
+    // Whatever leads to y leads to dx, so that the second derivative of a linear function is zero and not an error.
+    const gradient = ([ddx]: Tensor[]): Partials => ({ dx: () => ddx, y: zero, dy: zero });
+    if (engine.isTapeOn()) engine.state.activeTape!.push({ inputs: { dx, y, dy }, outputs: [dx], gradient });
+    return dx;
+  });
+}
+
+/** What `tf.grad`, its siblings and the optimizers call. They report an input that does not lead to the result. */
+export function gradients<T extends Tensor>(f: () => T, xs: Tensor[], dy?: T): { value: T; grads: Tensor[] } {
+  tf.util.assert(xs.length > 0, () => 'gradients() received an empty list of xs.');
+  tf.util.assert(!dy || isFractional(dy), () => `dy must have 'float32' dtype, but has '${dy!.dtype}'`);
+  const engine = internals();
+  const { state } = engine;
+  engine.startTape();
+  const tape = state.activeTape!;
+  const start = tape.length;
+  try {
+    let value: T;
+    try {
+      value = tf.tidy('forward', f);
+    } finally {
+      engine.endTape();
+    }
+    tf.util.assert(!!value?.dataId, () => 'The result y returned by f() must be a tensor.');
+    return { value, grads: tf.tidy('backward', () => backward(tape.slice(start), xs, value, dy)) };
+  } finally {
+    if (state.gradientDepth === 0) {
+      for (const { saved } of tape) tf.dispose(saved);
+      state.activeTape = null;
+    }
+  }
+}
+
+export function takeOverTape(): void {
+  const engine = internals();
+  const customGrad = engine.customGrad.bind(engine);
+  const save = (x: Operand): Operand => (Array.isArray(x) ? (x.map(save) as Tensor[]) : x && tf.keep(engine.clone(x)));
+  engine.gradients = gradients;
+  // The engine clones only what it saves for a gradient. With the original's id, the tape takes the two for one.
+  engine.clone = (x) => Object.assign(tf.engine().runKernel<Tensor>('Identity', { x }), { id: x.id });
+  engine.saveTensorsForBackwardMode = (tensors) => tensors.map(save);
+  engine.customGrad = (f) =>
+    engine.isTapeOn() && UNWRAPPED.test(engine.state.activeScope?.name ?? '')
+      ? (...inputs) => f(...inputs, () => {}).value
+      : customGrad(f);
+}
