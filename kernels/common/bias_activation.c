@@ -92,6 +92,7 @@ static Status channel_values(Op* op, const Tensor* operand, int32_t channels, co
 Status bias_activation_epilogue(Op* op, const BiasActivation* ending, Epilogue* epilogue) {
   *epilogue = bare_activation(ending->second_pass ? LINEAR : ending->activation);
   if (ending->second_pass) return OK;
+  epilogue->steps = op->steps;
   const int32_t channels = op_output(op, 0)->shape.dims[ending->channel_axis];
   TRY(channel_values(op, &ending->bias, channels, &epilogue->bias));
   return channel_values(op, &ending->slopes, channels, &epilogue->slopes);

@@ -53,7 +53,7 @@ ALWAYS_INLINE void binary_loop(const BinaryRow* row, BinaryLanes* lanes, int32_t
 
 // Registers a kernel for a map. Several kernels may share one.
 #define BINARY_KERNEL(Name, map, accepts) \
-  KERNEL(Name, .inputs = {{"a", accepts}, {"b", accepts}}, .prepare = map_prepare, .run = map_run, .row = &(map))
+  KERNEL(Name, .inputs = {{"a", accepts}, {"b", accepts}}, .prepare = map_prepare, RUNS_MAP(map))
 
 // Both at once, for a map that nothing else uses.
 #define BINARY(Name, ...)             \

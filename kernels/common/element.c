@@ -17,14 +17,14 @@ Element element_of(double number, DType dtype) {
 }
 
 Status attr_element_or(const Op* op, const char* name, DType dtype, double fallback, Element* element) {
-  if (dtype == STRING && attr_get(op, name)->kind == ATTR_TEXT) {
+  if (dtype == STRING && attr_is_text(attr_get(op, name))) {
     element->i32 = attr_string_handle(op, name);
     return OK;
   }
   double number = dtype == STRING ? 0 : fallback;
   TRY(attr_number_or(op, name, &number));
   // The ops pass 0 by default, whatever the dtype.
-  ENSURE(dtype != STRING || number == 0, "%s must be a string, but is %g", name, number);
+  ENSURE(dtype != STRING || number == 0, "%s must be a string, but is %s", name, number_text(number));
   *element = element_of(number, dtype);
   return OK;
 }

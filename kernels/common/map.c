@@ -23,19 +23,24 @@ Status map_prepare(Op* op) {
   return op_declare_output(op, map->compares ? BOOL : dtype, shape);
 }
 
-void map_tensors(const MapKernel* map, const Tensor* out, const Tensor* const* inputs, int32_t input_count) {
+bool map_loop(const MapKernel* map, const Tensor* const* inputs, int32_t input_count, Elementwise* loop) {
   const DType dtype = inputs[0]->dtype;
-  const Broadcast how = {
+  loop->how = (Broadcast){
       .loop = loop_for(map, dtype),
       .scalar_inputs = map->takes_scalars && dtype_width(dtype) == 4 ? 3 : 0,
       .cycles = 0.5F + map->cycles,
   };
-  broadcast_run(&how, out, inputs, input_count);
+  loop->input_count = input_count;
+  for (int32_t i = 0; i < input_count; i++) loop->inputs[i] = inputs[i];
+  return true;
 }
 
-Status map_run(Op* op) {
-  const Tensor* inputs[MAX_LOOP_INPUTS] = {op_input(op, 0)};
-  for (int32_t i = 1; i < op->input_count; i++) inputs[i] = op_input(op, i);
-  map_tensors(op->kernel->row, op_output(op, 0), inputs, op->input_count);
-  return OK;
+bool map_elementwise(const Op* op, Elementwise* loop) {
+  return map_loop(op->kernel->row, (const Tensor*[]){op->inputs, op->inputs + 1}, op->input_count, loop);
+}
+
+void map_tensors(const MapKernel* map, const Tensor* out, const Tensor* const* inputs, int32_t input_count) {
+  Elementwise loop;
+  map_loop(map, inputs, input_count, &loop);
+  broadcast_run(&loop.how, out, inputs, input_count);
 }

@@ -18,7 +18,14 @@ typedef struct {
 } MapKernel;
 
 Status map_prepare(Op* op);
-Status map_run(Op* op);
+bool map_elementwise(const Op* op, Elementwise* loop);
+
+// The fields of a kernel of one or two inputs that is a map.
+#define map_run op_run_elementwise, .elementwise = map_elementwise
+#define RUNS_MAP(map) .run = map_run, .row = &(map)
+
+// For a kernel's own `elementwise`: a map's loop over inputs of one dtype. It returns true.
+bool map_loop(const MapKernel* map, const Tensor* const* inputs, int32_t input_count, Elementwise* loop);
 
 // Runs a map with at most MAX_LOOP_INPUTS inputs of one dtype, for which it has a loop.
 void map_tensors(const MapKernel* map, const Tensor* out, const Tensor* const* inputs, int32_t input_count);

@@ -42,8 +42,7 @@ ALWAYS_INLINE void unary_loop(const UnaryRow* row, UnaryLanes* lanes, int32_t wi
   };
 
 // Registers a kernel for a map. Several kernels may share one.
-#define UNARY_KERNEL(Name, map, accepts) \
-  KERNEL(Name, .inputs = {{"x", accepts}}, .prepare = map_prepare, .run = map_run, .row = &(map))
+#define UNARY_KERNEL(Name, map, accepts) KERNEL(Name, .inputs = {{"x", accepts}}, .prepare = map_prepare, RUNS_MAP(map))
 
 // Both at once, for a map that nothing else uses.
 #define UNARY(Name, ...)             \

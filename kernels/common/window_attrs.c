@@ -15,12 +15,12 @@ static Status read_padding(const Op* op, int32_t rank, int32_t* mode, int32_t am
 Status window_attr(const Op* op, const char* name, int32_t spatial_rank, int32_t* values) {
   const Attr* attr = attr_get(op, name);
   if (attr->kind != ATTR_LIST || attr->count <= spatial_rank) return attr_tuple(op, name, 1, spatial_rank, values);
-  int32_t all[5];
+  int32_t all[MAX_RANK];
   int32_t count = 0;
-  TRY(attr_ints(op, name, 1, spatial_rank + 2, all, &count));
-  for (int32_t i = 0; i < count; i++) {
-    ENSURE(i < spatial_rank || all[i] == 1, "%s must have %d numbers, but has %d", name, spatial_rank, count);
-    if (i < spatial_rank) values[i] = all[i];
+  TRY(attr_ints(op, name, 0, MAX_RANK, all, &count));
+  for (int32_t i = 0; i < spatial_rank; i++) {
+    ENSURE(all[i] > 0, "%s must be at least 1, but has 0", name);
+    values[i] = all[i];
   }
   return OK;
 }
@@ -67,11 +67,9 @@ Status window_from_attrs(const Op* op, const Shape* input, int32_t spatial_rank,
     } else if (mode == PAD_VALID) {
       out = window_places(axis, axis->in, ROUND_FLOOR);
     } else {
-      // With one number for `pad`, tfjs-core sizes both axes of an image by the filter's height.
-      const bool by_height = spatial_rank == 2 && attr_get(op, "pad")->kind == ATTR_NUMBER;
       const double padded = before + axis->in + amounts[position][1];
       const bool fits = spatial_rank == 2 || padded >= window_extent(axis);
-      out = fits ? window_places(by_height ? &window->height : axis, padded, rounding) : 0;
+      out = fits ? window_places(axis, padded, rounding) : 0;
     }
     TRY(window_set_outputs(axis, out, before));
   }

@@ -4,8 +4,7 @@
 #include "engines/window.h"  // IWYU pragma: export
 #include "runtime/op.h"
 
-// Reads a positive number for each spatial axis. tfjs-core ignores the rest of a longer list, so [1, 1, 1, 1] works
-// on other backends. Here the rest must be ones: TensorFlow's [1, 2, 2, 1] would be taken for [1, 2].
+// Reads a positive number for each spatial axis. The rest of a longer list is ignored, as on other backends.
 Status window_attr(const Op* op, const char* name, int32_t spatial_rank, int32_t* values);
 
 // Reads the attributes `strides` and `pad`, and `dilations`, `dimRoundingMode` and `dataFormat` where the kernel

@@ -10,10 +10,10 @@ static Status prepare(Op* op) {
   return x->dtype == C64 ? op_declare_output(op, F32, x->shape) : map_prepare(op);
 }
 
-static Status run(Op* op) {
+static bool choose_loop(const Op* op, Elementwise* loop) {
   const Tensor* x = op_input(op, 0);
-  map_tensors(x->dtype == C64 ? &MODULUS : &ABS, op_output(op, 0), &x, 1);
-  return OK;
+  return map_loop(x->dtype == C64 ? &MODULUS : &ABS, &x, 1, loop);
 }
 
-KERNEL(Abs, .inputs = {{"x", NUMERIC}}, .prepare = prepare, .run = run, .row = &ABS)
+KERNEL(Abs, .inputs = {{"x", NUMERIC}}, .prepare = prepare, .run = op_run_elementwise, .elementwise = choose_loop,
+       .row = &ABS)

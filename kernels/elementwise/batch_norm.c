@@ -1,6 +1,7 @@
 // FusedBatchNorm: (x - mean) * gain + offset, where gain = scale / sqrt(variance + epsilon) is computed once.
 // The mean is not folded into the offset, since that would lose the digits of an x that is close to a large mean.
 #include "engines/broadcast/broadcast.h"
+#include "program/rules.h"
 #include "runtime/kernel.h"
 #include "simd/lane_loop.h"
 
@@ -11,10 +12,15 @@ typedef struct {
   Shape gain_shape;
 } Plan;
 
+static Status read_epsilon(Op* op) {
+  float* epsilon = &OP_PLAN(op, Plan)->epsilon;
+  *epsilon = 0.001F;
+  return attr_present(op, "varianceEpsilon") ? attr_float(op, "varianceEpsilon", epsilon) : OK;
+}
+
 static Status prepare(Op* op) {
   Plan* plan = OP_PLAN(op, Plan);
-  plan->epsilon = 0.001F;
-  TRY(attr_float_or(op, "varianceEpsilon", &plan->epsilon));
+  TRY(read_epsilon(op));
   const Shape* shape = &op_input(op, X)->shape;
   for (int32_t i = MEAN; i <= OFFSET; i++) {
     const Tensor* part = op_input(op, i);
@@ -49,20 +55,25 @@ static _Alignas(16) float zero[8] = {0};
 static const Tensor DEFAULT_SCALE = {.data = one, .dtype = F32, .size = 1};
 static const Tensor DEFAULT_OFFSET = {.data = zero, .dtype = F32, .size = 1};
 
+static Elementwise gain_of(const Tensor* scale, const Tensor* variance, const Plan* plan) {
+  return (Elementwise){{.loop = gain_loop, .params = plan, .cycles = 2}, {scale ? scale : &DEFAULT_SCALE, variance}, 2};
+}
+
+static Elementwise normalized(const Tensor* x, const Tensor* mean, const Tensor* gain, const Tensor* offset) {
+  return (Elementwise){
+      {.loop = normalize_loop, .cycles = 0.75F}, {x, mean, gain, offset ? offset : &DEFAULT_OFFSET}, 4};
+}
+
 static Status run(Op* op) {
   const Plan* plan = OP_PLAN(op, Plan);
-  const Tensor* scale = op_input(op, SCALE) ? op_input(op, SCALE) : &DEFAULT_SCALE;
-  const Tensor* offset = op_input(op, OFFSET) ? op_input(op, OFFSET) : &DEFAULT_OFFSET;
-
   const int32_t gain_count = shape_product(&plan->gain_shape, 0, plan->gain_shape.rank);
   float* gains = NULL;
   SCRATCH(op->scratch, gains, gain_count);
   const Tensor gain = {.data = gains, .dtype = F32, .size = gain_count, .shape = plan->gain_shape};
-  const Broadcast find_gain = {.loop = gain_loop, .params = &plan->epsilon, .cycles = 2};
-  broadcast_run(&find_gain, &gain, (const Tensor*[]){scale, op_input(op, VARIANCE)}, 2);
-
-  const Broadcast normalize = {.loop = normalize_loop, .cycles = 0.75F};
-  broadcast_run(&normalize, op_output(op, 0), (const Tensor*[]){op_input(op, X), op_input(op, MEAN), &gain, offset}, 4);
+  const Elementwise first = gain_of(op_input(op, SCALE), op_input(op, VARIANCE), plan);
+  broadcast_run(&first.how, &gain, first.inputs, first.input_count);
+  const Elementwise second = normalized(op_input(op, X), op_input(op, MEAN), &gain, op_input(op, OFFSET));
+  broadcast_run(&second.how, op_output(op, 0), second.inputs, second.input_count);
   return OK;
 }
 
@@ -73,3 +84,58 @@ KERNEL(FusedBatchNorm,
                   {"scale", AS_F32 | OPTIONAL},
                   {"offset", AS_F32 | OPTIONAL}},
        .attrs = {"varianceEpsilon"}, .prepare = prepare, .run = run)
+
+// In a program the two loops are nodes of their own, so that the second can follow a convolution as a step.
+
+static Status prepare_part(Op* op) {
+  TRY(read_epsilon(op));
+  Shape shape = {0};
+  for (int32_t i = 0; i < op->input_count; i++) {
+    if (op_input(op, i)) TRY(broadcast_shapes(&shape, &op_input(op, i)->shape));
+  }
+  return op_declare_output(op, F32, shape);
+}
+
+static bool gain_part(const Op* op, Elementwise* loop) {
+  *loop = gain_of(op_input(op, 0), op_input(op, 1), OP_PLAN(op, const Plan));
+  return true;
+}
+
+static bool normalizing_part(const Op* op, Elementwise* loop) {
+  *loop = normalized(op_input(op, 0), op_input(op, 1), op_input(op, 2), op_input(op, 3));
+  return true;
+}
+
+#define PART(...)                \
+  {.name = "FusedBatchNorm",     \
+   .attrs = {"varianceEpsilon"}, \
+   .prepare = prepare_part,      \
+   .run = op_run_elementwise,    \
+   __VA_ARGS__}
+static const Kernel GAIN = PART(.inputs = {{"", AS_F32 | OPTIONAL | LIST}}, .elementwise = gain_part);
+static const Kernel NORMALIZE = PART(.inputs = {{"", AS_F32 | OPTIONAL | LIST}}, .elementwise = normalizing_part);
+
+static bool split_batch_norm(Node* node) {
+  const Op* op = node->kernel != &GAIN && node->kernel != &NORMALIZE ? node_prepare(node) : NULL;
+  if (!op) return false;
+  const Shape shape = OP_PLAN(op, const Plan)->gain_shape;
+  const Tensor tensor = {
+      .dtype = F32, .stored_dtype = F32, .size = shape_product(&shape, 0, shape.rank), .shape = shape};
+  // The gain must be there before the convolution runs.
+  const Value* scale = node->inputs[SCALE].value;
+  const bool is_known = !node->inputs[VARIANCE].value->producer && !(scale && scale->producer);
+  Node* gain = program_add_node(node->program, is_known ? NULL : node->previous, &GAIN, 2, 1);
+  const Operand gains = {program_add_value(node->program, sizeof(float), tensor.size), tensor};
+  if (!gain || !gains.value) return false;
+  gain->attrs = node->attrs;
+  node_set_input(gain, 0, node->inputs[SCALE]);
+  node_set_input(gain, 1, node->inputs[VARIANCE]);
+  node_set_output(gain, 0, gains);
+  node->kernel = &NORMALIZE;
+  node_set_input(node, 2, gains);
+  node_set_input(node, 3, node->inputs[OFFSET]);
+  node_set_input(node, OFFSET, (Operand){0});
+  return true;
+}
+
+RULE(FusedBatchNorm, split_batch_norm)

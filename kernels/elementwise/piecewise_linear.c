@@ -14,11 +14,12 @@ UNARY(Relu6, .f32 = relu6_f32, .i32 = relu6_i32, .unrolled = true)
 
 static inline v128_t prelu_f32(v128_t x, v128_t alpha) { return blend(is_negative(x), wasm_f32x4_mul(x, alpha), x); }
 BINARY_MAP(PRELU, .f32 = prelu_f32, .unrolled = true)
-KERNEL(Prelu, .inputs = {{"x", AS_F32}, {"alpha", AS_F32}}, .prepare = map_prepare, .run = map_run, .row = &PRELU)
+KERNEL(Prelu, .inputs = {{"x", AS_F32}, {"alpha", AS_F32}}, .prepare = map_prepare, RUNS_MAP(PRELU))
 
 // An op's attributes, in every lane and in the dtype that it computes in.
 typedef struct {
   v128_t values[2];
+  Tensor alpha;  // the first of them
 } Settings;
 
 static v128_t setting_as(DType dtype, double value) {
@@ -26,17 +27,15 @@ static v128_t setting_as(DType dtype, double value) {
 }
 
 static Status prepare_with_settings(Op* op, DType dtype, double first, double second) {
-  *OP_PLAN(op, Settings) = (Settings){{setting_as(dtype, first), setting_as(dtype, second)}};
+  Settings* settings = OP_PLAN(op, Settings);
+  *settings =
+      (Settings){{setting_as(dtype, first), setting_as(dtype, second)}, {.data = settings, .dtype = dtype, .size = 1}};
   TRY(op_convert_input(op, 0, dtype));
   return op_declare_output(op, dtype, op_input(op, 0)->shape);
 }
 
-// The map's second input is the first setting.
-static Status run_with_alpha(Op* op) {
-  const Tensor* x = op_input(op, 0);
-  const Tensor alpha = {.data = OP_PLAN(op, Settings), .dtype = x->dtype, .size = 1};
-  map_tensors(op->kernel->row, op_output(op, 0), (const Tensor*[]){x, &alpha}, 2);
-  return OK;
+static bool loop_with_alpha(const Op* op, Elementwise* loop) {
+  return map_loop(op->kernel->row, (const Tensor*[]){op_input(op, 0), &OP_PLAN(op, const Settings)->alpha}, 2, loop);
 }
 
 static Status leaky_relu_prepare(Op* op) {
@@ -45,8 +44,8 @@ static Status leaky_relu_prepare(Op* op) {
   return prepare_with_settings(op, F32, alpha, 0);
 }
 
-KERNEL(LeakyRelu, .inputs = {{"x", AS_F32}}, .attrs = {"alpha"}, .prepare = leaky_relu_prepare, .run = run_with_alpha,
-       .row = &PRELU)
+KERNEL(LeakyRelu, .inputs = {{"x", AS_F32}}, .attrs = {"alpha"}, .prepare = leaky_relu_prepare,
+       .run = op_run_elementwise, .elementwise = loop_with_alpha, .row = &PRELU)
 
 static inline v128_t step_f32(v128_t x, v128_t alpha) {
   const v128_t zero = wasm_f32x4_const_splat(0);
@@ -65,21 +64,21 @@ static Status step_prepare(Op* op) {
   return prepare_with_settings(op, whole ? I32 : F32, alpha, 0);
 }
 
-KERNEL(Step, .inputs = {{"x", REAL}}, .attrs = {"alpha"}, .prepare = step_prepare, .run = run_with_alpha, .row = &STEP)
+KERNEL(Step, .inputs = {{"x", REAL}}, .attrs = {"alpha"}, .prepare = step_prepare, .run = op_run_elementwise,
+       .elementwise = loop_with_alpha, .row = &STEP)
 
 ALWAYS_INLINE v128_t clip_f32(const void* bounds, const v128_t* x) {
-  return clamp_f32(x[0], ((const Settings*)bounds)->values[0], ((const Settings*)bounds)->values[1]);
+  return clamp_f32(x[0], ((const v128_t*)bounds)[0], ((const v128_t*)bounds)[1]);
 }
 ALWAYS_INLINE v128_t clip_i32(const void* bounds, const v128_t* x) {
-  return wasm_i32x4_min(wasm_i32x4_max(x[0], ((const Settings*)bounds)->values[0]),
-                        ((const Settings*)bounds)->values[1]);
+  return wasm_i32x4_min(wasm_i32x4_max(x[0], ((const v128_t*)bounds)[0]), ((const v128_t*)bounds)[1]);
 }
 
-#define CLIP_LOOP(clip)                                                                                             \
-  FLAT_LOOP(clip##_loop) {                                                                                          \
-    const Settings bounds = *(const Settings*)params;                                                               \
-    lane_loop((LaneOp){.apply = (clip), .context = &bounds, .inputs = 1, .width = 4, .unrolled = true}, count, out, \
-              inputs, 0);                                                                                           \
+#define CLIP_LOOP(clip)                                                                                            \
+  FLAT_LOOP(clip##_loop) {                                                                                         \
+    const v128_t bounds[] = {wasm_v128_load(params), wasm_v128_load((const v128_t*)params + 1)};                   \
+    lane_loop((LaneOp){.apply = (clip), .context = bounds, .inputs = 1, .width = 4, .unrolled = true}, count, out, \
+              inputs, 0);                                                                                          \
   }
 CLIP_LOOP(clip_f32)
 CLIP_LOOP(clip_i32)
@@ -90,17 +89,17 @@ static Status clip_prepare(Op* op) {
   double high = 0;
   TRY(attr_number(op, "clipValueMin", &low));
   TRY(attr_number(op, "clipValueMax", &high));
-  ENSURE(low <= high, "clipValueMin must be at most clipValueMax, but they are %g and %g", low, high);
+  ENSURE(low <= high, "clipValueMin must be at most clipValueMax, but they are %s and %s", number_text(low),
+         number_text(high));
   return prepare_with_settings(op, op_input(op, 0)->dtype == F32 ? F32 : I32, low, high);
 }
 
-static Status clip_run(Op* op) {
+static bool clip_loop(const Op* op, Elementwise* loop) {
   const Tensor* x = op_input(op, 0);
-  const Broadcast how = {
-      .loop = x->dtype == F32 ? clip_f32_loop : clip_i32_loop, .params = OP_PLAN(op, Settings), .cycles = 0.5F};
-  broadcast_run(&how, op_output(op, 0), &x, 1);
-  return OK;
+  const Broadcast how = {.loop = x->dtype == F32 ? clip_f32_loop : clip_i32_loop, .params = op->plan, .cycles = 0.5F};
+  *loop = (Elementwise){how, {x}, 1};
+  return true;
 }
 
 KERNEL(ClipByValue, .inputs = {{"x", REAL}}, .attrs = {"clipValueMin", "clipValueMax"}, .prepare = clip_prepare,
-       .run = clip_run)
+       .run = op_run_elementwise, .elementwise = clip_loop)

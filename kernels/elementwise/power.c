@@ -59,14 +59,16 @@ BINARY_MAP(SQUARED, .f32 = squared_f32, .cycles = 0.1F)
 BINARY_MAP(CUBED, .f32 = cubed_f32, .cycles = 0.1F)
 
 // Variances and GELU raise whole tensors to these two exponents.
-static Status pow_run(Op* op) {
+static bool pow_loop(const Op* op, Elementwise* loop) {
   const Tensor* inputs[] = {op_input(op, 0), op_input(op, 1)};
-  const float exponent = inputs[1]->dtype == F32 && inputs[1]->size == 1 ? *(const float*)inputs[1]->data : 0;
-  map_tensors(exponent == 2 ? &SQUARED : exponent == 3 ? &CUBED : &POW, op_output(op, 0), inputs, 2);
-  return OK;
+  const bool is_scalar = inputs[1]->dtype == F32 && inputs[1]->size == 1;
+  if (is_scalar && !inputs[1]->data) return false;
+  const float exponent = is_scalar ? *(const float*)inputs[1]->data : 0;
+  return map_loop(exponent == 2 ? &SQUARED : exponent == 3 ? &CUBED : &POW, inputs, 2, loop);
 }
 
-KERNEL(Pow, .inputs = {{"a", REAL}, {"b", REAL}}, .prepare = map_prepare, .run = pow_run, .row = &POW)
+KERNEL(Pow, .inputs = {{"a", REAL}, {"b", REAL}}, .prepare = map_prepare, .run = op_run_elementwise,
+       .elementwise = pow_loop, .row = &POW)
 
 ALWAYS_INLINE v128_t pow_derivative_f32(v128_t a, v128_t b) {
   return wasm_f32x4_mul(b, pow_f32(a, wasm_f32x4_sub(b, FLOATS(1))));

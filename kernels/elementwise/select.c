@@ -42,8 +42,7 @@ static Status prepare(Op* op) {
   TRY(broadcast_shapes(&shape, &e->shape));
 
   // A vector of conditions chooses whole rows, as in TensorFlow's Select.
-  Tensor* condition = OP_PLAN(op, Tensor);
-  *condition = *op_input(op, 0);
+  Tensor* condition = &op->inputs[0];
   if (condition->shape.rank == 1) {
     while (condition->shape.rank < shape.rank) TRY(shape_append(&condition->shape, 1));
   }
@@ -52,15 +51,15 @@ static Status prepare(Op* op) {
   const DType dtype = t->dtype == STRING ? STRING : dtype_upcast(t->dtype, e->dtype);
   TRY(op_convert_input(op, 1, dtype));
   TRY(op_convert_input(op, 2, dtype));
+  *OP_PLAN(op, int32_t) = dtype_width(dtype);
   return op_declare_output(op, dtype, shape);
 }
 
-static Status run(Op* op) {
-  const Tensor* out = op_output(op, 0);
-  const int32_t width = dtype_width(out->dtype);
-  const Broadcast how = {.loop = select_elements, .params = &width, .cycles = 0.75F};
-  broadcast_run(&how, out, (const Tensor*[]){OP_PLAN(op, Tensor), op_input(op, 1), op_input(op, 2)}, 3);
-  return OK;
+static bool choose_loop(const Op* op, Elementwise* loop) {
+  const Broadcast how = {.loop = select_elements, .params = op->plan, .cycles = 0.75F};
+  *loop = (Elementwise){how, {op_input(op, 0), op_input(op, 1), op_input(op, 2)}, 3};
+  return true;
 }
 
-KERNEL(Select, .inputs = {{"condition", BOOL}, {"t", ANY_DTYPE}, {"e", ANY_DTYPE}}, .prepare = prepare, .run = run)
+KERNEL(Select, .inputs = {{"condition", BOOL}, {"t", ANY_DTYPE}, {"e", ANY_DTYPE}}, .prepare = prepare,
+       .run = op_run_elementwise, .elementwise = choose_loop)

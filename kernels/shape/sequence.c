@@ -17,11 +17,11 @@ static Status prepare_range(Op* op) {
   DType dtype = F32;
   TRY(attr_number(op, "start", &start));
   TRY(attr_number(op, "stop", &stop));
-  TRY(attr_number_or(op, "step", &step));
+  if (attr_present(op, "step")) TRY(attr_number(op, "step", &step));
   TRY(attr_dtype_or(op, "dtype", &dtype));
   ENSURE(dtype & (F32 | I32), "dtype %s is not supported", dtype_name(dtype));
   ENSURE(__builtin_isfinite(start - stop) && __builtin_isfinite(step) && step != 0,
-         "cannot go from %g to %g in steps of %g", start, stop, step);
+         "cannot go from %s to %s in steps of %s", number_text(start), number_text(stop), number_text(step));
   // tf.range cannot tell a step of 1 from its default, which follows the direction.
   if (stop < start && step == 1) step = -1;
   const double count = __builtin_fmax(0, __builtin_ceil((stop - start) / step));
@@ -29,7 +29,7 @@ static Status prepare_range(Op* op) {
   if (dtype == I32 && count > 0) {
     const double last = start + (count - 1) * step;
     ENSURE(__builtin_fmin(start, last) >= INT32_MIN && __builtin_fmax(start, last) <= INT32_MAX,
-           "the values from %g to %g do not fit an int32", start, last);
+           "the values from %s to %s do not fit an int32", number_text(start), number_text(last));
   }
   *OP_PLAN(op, Sequence) = (Sequence){.start = start, .step = step};
   return op_declare_output(op, dtype, SHAPE((int32_t)count));

@@ -18,17 +18,28 @@ static Status declare_output(Op* op, Shape shape) {
   return whole ? op_alias_output(op, 0, shape) : op_declare_output(op, x->dtype, shape);
 }
 
+// A centre crop often begins at half a pixel, so a position need not be whole.
+static Status read_position(const Op* op, const char* name, int32_t entry, double* position) {
+  const Attr* attr = attr_get(op, name);
+  ENSURE(attr->kind != ATTR_TEXT && entry < attr->count, "%s has no number at position %d", name, entry);
+  *position = snap_to_whole(((const double*)attr->values)[entry]);
+  ENSURE(!__builtin_isnan(*position), "%s must hold numbers, but has NaN", name);
+  return OK;
+}
+
 static Status prepare_slice(Op* op) {
   Shape shape = op_input(op, 0)->shape;
-  int32_t begins[MAX_RANK];
   int32_t sizes[MAX_RANK];
-  int32_t begin_count = 0;
   int32_t size_count = 0;
-  TRY(attr_ints(op, "begin", INT32_MIN, shape.rank, begins, &begin_count));
+  const int32_t begin_count = attr_get(op, "begin")->count;
+  ENSURE(attr_present(op, "begin"), "the attribute begin is missing");
+  ENSURE(begin_count <= shape.rank, "begin has %d numbers, but x has shape %s", begin_count, shape_text(&shape));
   if (attr_present(op, "size")) TRY(attr_ints(op, "size", -1, shape.rank, sizes, &size_count));
   View* view = start_view(op);
   for (int32_t axis = 0; axis < shape.rank; axis++) {
-    const int32_t begin = axis < begin_count ? begins[axis] : 0;
+    double position = 0;
+    if (axis < begin_count) TRY(read_position(op, "begin", axis, &position));
+    const int32_t begin = __builtin_wasm_trunc_saturate_s_i32_f64(__builtin_floor(position));
     const int32_t size = axis < size_count ? sizes[axis] : -1;
     ENSURE(begin >= 0, "slice() does not support negative begin indexing.");
     const int32_t rest = shape.dims[axis] - begin;
@@ -46,10 +57,7 @@ enum { BEGIN_MASK, END_MASK, ELLIPSIS_MASK, NEW_AXIS_MASK, SHRINK_MASK, MASKS };
 
 // An index of any size, where a negative one counts from the end.
 static Status read_index(const Op* op, const char* name, int32_t entry, int32_t length, double* index) {
-  const Attr* attr = attr_get(op, name);
-  ENSURE(attr->kind != ATTR_TEXT && entry < attr->count, "%s has no number at position %d", name, entry);
-  *index = ((const double*)attr->values)[entry];
-  ENSURE(*index == __builtin_floor(*index), "%s must hold whole numbers, but has %g", name, *index);
+  TRY(read_position(op, name, entry, index));
   if (*index < 0) *index += length;
   return OK;
 }
@@ -72,7 +80,7 @@ static Status take_range(const Op* op, View* view, int32_t axis, int32_t entry, 
   double end = step > 0 ? high : low;
   if (!(masks[BEGIN_MASK] >> entry & 1)) TRY(read_index(op, "begin", entry, length, &begin));
   if (!(masks[END_MASK] >> entry & 1)) TRY(read_index(op, "end", entry, length, &end));
-  begin = begin < low ? low : begin > high ? high : begin;
+  begin = begin < low ? low : begin > high ? high : __builtin_floor(begin);
   end = end < low ? low : end > high ? high : end;
   view_slice(view, axis, (int32_t)begin, max_i32(0, (int32_t)__builtin_ceil((end - begin) / step)), step);
   return OK;

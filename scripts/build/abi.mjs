@@ -1,4 +1,4 @@
-// Reads what C and JavaScript share out of a linked binary: the facts of src/cc/runtime/abi.c, and the kernel table.
+// Reads what C and JavaScript share out of a linked binary: the facts of src/cc/program/abi.c, and the kernel table.
 
 /** @typedef {import('../../src/ts/backend/kernel_spec.js').KernelSpec} KernelSpec */
 

@@ -47,7 +47,7 @@ async function bundleEntry(entry, options) {
     metafile: true,
   });
   const unknown = outputFiles[0].text.match(/\bABI\.\w+/);
-  if (unknown) throw new UserError(`The shim uses ${unknown[0]}, which src/cc/runtime/abi.c does not list.`);
+  if (unknown) throw new UserError(`The shim uses ${unknown[0]}, which src/cc/program/abi.c does not list.`);
   return { text: outputFiles[0].text, exports: Object.values(metafile.outputs)[0].exports };
 }
 

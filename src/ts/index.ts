@@ -6,3 +6,5 @@ export type { DebugOptions, WasmBinary } from './backend/settings';
 export * from './extensions/ops';
 export { registerGraphOps, type GraphOpRegistry } from './extensions/graph';
 export { registerGradients } from './extensions/gradients';
+export { compile, type Compiled, type Explanation } from './compile/compile';
+export { compileModels, explainModel, type ModelModule } from './compile/models';

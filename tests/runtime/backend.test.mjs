@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { inspect } from 'node:util';
 import { cwasm, onCpu, tf } from '../support/backend.mjs';
 import { expectRefusal, expectTensor, footprint } from '../support/plain.mjs';
 
@@ -92,5 +93,11 @@ describe('the backend', () => {
     }
     tf.fill([2], 9);
     assert.deepEqual(kept.arraySync(), [4, 6]);
+  });
+
+  it('lets a tensor be printed and compared in depth without reaching the heap', () => {
+    assert.ok(
+      inspect(tf.tensor([1, 2]), { depth: Infinity, maxArrayLength: 1000, customInspect: false }).length < 1000,
+    );
   });
 });

@@ -28,6 +28,11 @@ EXPORT(block_release) void block_release(void* block) {
   heap_release(block);
 }
 
+void block_reuse(void* block) {
+  weight_cache_forget(block);
+  *heap_block_tag(block) = (BlockTag){0};
+}
+
 // From here on the application can write to the block at any time.
 EXPORT(block_expose) void block_expose(void* block) {
   weight_cache_forget(block);

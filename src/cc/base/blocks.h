@@ -12,3 +12,6 @@ void* block_allocate_or_fail(double bytes, bool poisoned);
 
 // Frees a block and whatever was packed from it. NULL is allowed.
 void block_release(void* block);
+
+// Call it before a block gets other contents.
+void block_reuse(void* block);

@@ -27,4 +27,15 @@ Status fail_verbatim(const char* format, ...) {
   return FAILED;
 }
 
+const char* number_text(double number) {
+  enum { TEXTS = 4, LENGTH = 32 };
+  static char texts[TEXTS][LENGTH];
+  static unsigned next;
+  char* text = texts[next++ % TEXTS];
+  // Seven digits are what a float32 has. The digits of a number that is nearly whole begin later.
+  const bool is_long = __builtin_fabs(number - __builtin_nearbyint(number)) <= 1e-6 * __builtin_fabs(number);
+  (void)snprintf(text, LENGTH, "%.*g", is_long ? 17 : 7, number);
+  return text;
+}
+
 EXPORT(error_message) const char* error_message(void) { return message; }

@@ -9,6 +9,9 @@ Status fail(const char* format, ...) __attribute__((cold, format(printf, 1, 2)))
 // Records the message alone, for the texts that tfjs-core's specs pin.
 Status fail_verbatim(const char* format, ...) __attribute__((cold, format(printf, 1, 2)));
 
+// For messages: a number with as many digits as show a fraction. The last four results stay valid.
+const char* number_text(double number);
+
 // Sets the name that fail() puts first.
 void status_set_kernel(const char* name);
 

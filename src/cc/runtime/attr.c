@@ -3,7 +3,7 @@
 #include <string.h>
 
 const Attr* attr_get(const Op* op, const char* name) {
-  static const Attr absent = {ATTR_ABSENT, 0, NULL};
+  static const Attr absent = {.kind = ATTR_ABSENT};
   const char* const* names = op->kernel->attrs;
   // The linker merges equal literals, so the first loop nearly always finds it.
   for (int i = 0; i < MAX_ATTRS && names[i]; i++) {
@@ -22,11 +22,13 @@ static Status require(const Op* op, const char* name) {
 
 bool attr_flag(const Op* op, const char* name) {
   const Attr* attr = attr_get(op, name);
-  return attr->kind == ATTR_NUMBER && *(const double*)attr->values != 0;
+  if (attr->kind == ATTR_NUMBER && !attr_is_text(attr)) return __builtin_fabs(*(const double*)attr->values) > 0;
+  return attr->kind == ATTR_LIST || attr->count > 0;
 }
 
 Status attr_number_or(const Op* op, const char* name, double* value) {
   const Attr* attr = attr_get(op, name);
+  if (attr->given == GIVEN_AS_NULL) *value = 0;
   if (attr->kind == ATTR_ABSENT) return OK;
   ENSURE(attr->kind != ATTR_TEXT && attr->count == 1, "%s must be one number", name);
   *value = *(const double*)attr->values;
@@ -34,7 +36,7 @@ Status attr_number_or(const Op* op, const char* name, double* value) {
 }
 
 Status attr_number(const Op* op, const char* name, double* value) {
-  TRY(require(op, name));
+  if (attr_get(op, name)->given != GIVEN_AS_NULL) TRY(require(op, name));
   return attr_number_or(op, name, value);
 }
 
@@ -46,15 +48,24 @@ Status attr_float_or(const Op* op, const char* name, float* value) {
 }
 
 Status attr_float(const Op* op, const char* name, float* value) {
-  TRY(require(op, name));
-  *value = 0;
-  return attr_float_or(op, name, value);
+  double number = 0;
+  TRY(attr_number(op, name, &number));
+  *value = (float)number;
+  return OK;
+}
+
+double snap_to_whole(double number) {
+  const double whole = __builtin_nearbyint(number);
+  // Up to two roundings of a float32, since sizes are often computed from a tensor's values.
+  const double slack = __builtin_fmin(0x1p-22 * __builtin_fmax(1, __builtin_fabs(whole)), 1e-3);
+  return __builtin_fabs(number - whole) <= slack ? whole : number;
 }
 
 static Status to_int(const char* name, double number, int32_t least, int32_t* value) {
-  ENSURE(number == __builtin_floor(number), "%s must hold whole numbers, but has %.16g", name, number);
-  ENSURE(number >= least, "%s must be at least %d, but has %g", name, least, number);
-  ENSURE(number <= INT32_MAX, "%s is too large: %g", name, number);
+  number = snap_to_whole(number);
+  ENSURE(number == __builtin_floor(number), "%s must hold whole numbers, but has %s", name, number_text(number));
+  ENSURE(number >= least, "%s must be at least %d, but has %s", name, least, number_text(number));
+  ENSURE(number <= INT32_MAX, "%s is too large: %s", name, number_text(number));
   *value = (int32_t)number;
   return OK;
 }
@@ -123,7 +134,7 @@ Status attr_axes(const Op* op, const char* name, int32_t rank, uint32_t* mask) {
 Status attr_text(const Op* op, const char* name, const char** text) {
   TRY(require(op, name));
   const Attr* attr = attr_get(op, name);
-  ENSURE(attr->kind == ATTR_TEXT, "%s must be a string", name);
+  ENSURE(attr->kind == ATTR_TEXT, attr_is_text(attr) ? "%s must be a word" : "%s must be a string", name);
   *text = attr->values;
   return OK;
 }

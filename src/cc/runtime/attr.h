@@ -1,5 +1,8 @@
 // Reads an op's attributes, by the names that its kernel lists. Each reader validates, and names the attribute
-// in its error. null and undefined are absent, booleans are 0 and 1, and nested lists arrive flattened.
+// in its error. Booleans are 0 and 1, and nested lists arrive flattened.
+//
+// They take what JavaScript's arithmetic makes work on other backends: a number as text, null for 0 in a list or where
+// a number is asked for, and a whole number that is a rounding error off. Elsewhere null is absent.
 #pragma once
 
 #include "runtime/op.h"
@@ -9,7 +12,9 @@ const Attr* attr_get(const Op* op, const char* name);
 
 static inline bool attr_present(const Op* op, const char* name) { return attr_get(op, name)->kind != ATTR_ABSENT; }
 
-// False when absent.
+static inline bool attr_is_text(const Attr* attr) { return attr->kind == ATTR_TEXT || attr->given == GIVEN_AS_TEXT; }
+
+// As JavaScript's `if` takes it.
 bool attr_flag(const Op* op, const char* name);
 
 // The `_or` readers leave *value as it is when the attribute is absent. The others refuse that.
@@ -17,6 +22,9 @@ Status attr_number(const Op* op, const char* name, double* value);
 Status attr_number_or(const Op* op, const char* name, double* value);
 Status attr_float(const Op* op, const char* name, float* value);
 Status attr_float_or(const Op* op, const char* name, float* value);
+
+// The nearest whole number if `number` is a rounding error away from it, and else `number`.
+double snap_to_whole(double number);
 
 // A whole number from `least` to INT32_MAX.
 Status attr_int(const Op* op, const char* name, int32_t least, int32_t* value);

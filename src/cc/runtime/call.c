@@ -1,16 +1,18 @@
 #include "runtime/call.h"
 
+#include <string.h>
+
 #include "base/blocks.h"
 #include "base/parallel.h"
 #include "base/poison.h"
 #include "base/weight_cache.h"
-#include "runtime/op.h"
 
 #define USUAL_OUTPUTS 4
 
 static Op current;
 static Tensor usual_outputs[USUAL_OUTPUTS];
 static Scratch scratch;
+static bool owns_outputs;
 
 static Status check_inputs(Op* op) {
   for (int32_t i = 0, slot = 0; i < op->input_count; i++) {
@@ -27,29 +29,51 @@ static Status check_inputs(Op* op) {
   return OK;
 }
 
-static Status check_for_overruns(const Op* op) {
-  for (int32_t i = 0; i < op->output_count; i++) {
-    if (op->outputs[i].data) TRY(poison_check_slack(op->outputs[i].data));
-  }
+Op* op_begin(const Kernel* kernel, Tensor* inputs, int32_t input_count, const Attr* attrs, uint32_t options) {
+  Op* op = &current;
+  memset(op, 0, offsetof(Op, plan));
+  op->outputs = usual_outputs;
+  op->output_capacity = USUAL_OUTPUTS;
+  op->kernel = kernel;
+  op->inputs = inputs;
+  op->input_count = input_count;
+  op->attrs = attrs;
+  op->options = options;
+  op->scratch = &scratch;
+  owns_outputs = false;
+  scratch.poisoned = options & OPTION_POISON;
+  status_set_kernel(kernel->name);
+  parallel_begin_op(options & OPTION_SPLIT);
+  return op;
+}
+
+Status op_prepare(Op* op) {
+  if (scratch.poisoned) poison(op->plan, sizeof op->plan);
+  TRY(check_inputs(op));
+  return op->kernel->prepare(op);
+}
+
+Status op_check(const Op* op) {
+  ENSURE(!parallel_op_trapped(), "internal error: a worker thread trapped");
   return scratch_check(op->scratch);
 }
 
 static Status execute(Op* op) {
-  const bool poisoned = op->options & OPTION_POISON;
-  if (poisoned) poison(op->plan, sizeof op->plan);
-  TRY(check_inputs(op));
-  TRY(op->kernel->prepare(op));
+  TRY(op_prepare(op));
+  owns_outputs = true;
   bool has_work = false;
   for (int32_t i = 0; i < op->output_count; i++) {
     Tensor* output = &op->outputs[i];
     if (output->alias >= 0) continue;
-    output->data = block_allocate_or_fail((double)output->size * dtype_width(output->dtype), poisoned);
+    output->data = block_allocate_or_fail((double)output->size * dtype_width(output->dtype), scratch.poisoned);
     if (!output->data) return FAILED;
     has_work |= output->size > 0;
   }
   if (has_work) TRY(op->kernel->run(op));
-  ENSURE(!parallel_op_trapped(), "internal error: a worker thread trapped");
-  return poisoned ? check_for_overruns(op) : OK;
+  for (int32_t i = 0; scratch.poisoned && i < op->output_count; i++) {
+    if (op->outputs[i].data) TRY(poison_check_slack(op->outputs[i].data));
+  }
+  return op_check(op);
 }
 
 // Frees the scratch, and gives the outputs away for good. A long list of outputs lives in scratch, so the shim calls
@@ -64,7 +88,7 @@ EXPORT(op_finish) void op_finish(void) {
 EXPORT(op_abandon) void op_abandon(void) {
   if (!current.kernel) return;
   parallel_abandon_job();
-  for (int32_t i = 0; i < current.output_count; i++) block_release(current.outputs[i].data);
+  for (int32_t i = 0; owns_outputs && i < current.output_count; i++) block_release(current.outputs[i].data);
   weight_cache_abandon_op();
   op_finish();
 }
@@ -72,20 +96,7 @@ EXPORT(op_abandon) void op_abandon(void) {
 // Runs a kernel on a record: `input_count` tensors, then its attributes. Returns NULL on failure.
 // With more than one output, the caller must call op_finish after it has read them.
 EXPORT(op_call) const Op* op_call(int32_t kernel, Tensor* inputs, int32_t input_count, uint32_t options) {
-  Op* op = &current;
-  op->outputs = usual_outputs;
-  op->output_count = 0;
-  op->output_capacity = USUAL_OUTPUTS;
-  op->kernel = kernel_at(kernel);
-  op->inputs = inputs;
-  op->input_count = input_count;
-  op->attrs = (const Attr*)(inputs + input_count);
-  op->options = options;
-  op->scratch = &scratch;
-  scratch.poisoned = options & OPTION_POISON;
-  status_set_kernel(op->kernel->name);
-  parallel_begin_op(options & OPTION_SPLIT);
-
+  Op* op = op_begin(kernel_at(kernel), inputs, input_count, (const Attr*)(inputs + input_count), options);
   if (execute(op) != OK) {
     op_abandon();
     return NULL;

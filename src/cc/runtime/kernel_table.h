@@ -3,6 +3,7 @@
 
 #include "base/status.h"
 #include "base/tensor.h"
+#include "engines/broadcast/broadcast.h"
 
 #define MAX_INPUTS 5
 #define MAX_ATTRS 8
@@ -32,6 +33,16 @@ typedef struct {
   uint32_t accepts;
 } InputSpec;
 
+// The most of its plan that an elementwise loop may use.
+#define LOOP_PARAMS_BYTES 32
+
+// An op as one broadcast loop. Its `params` are NULL or the plan. An input is the op's own, or else a scalar.
+typedef struct {
+  Broadcast how;
+  const Tensor* inputs[MAX_LOOP_INPUTS];
+  int32_t input_count;
+} Elementwise;
+
 typedef struct {
   const char* name;
   bool returns_list;  // even when there is one output
@@ -42,6 +53,9 @@ typedef struct {
   Status (*prepare)(Op* op);
   // Writes every element of every output. Skipped when all outputs are empty; absent when all are aliases.
   Status (*run)(Op* op);
+  // For an elementwise kernel, after `prepare`: tells its loop, so that a program can fuse it. A program asks before
+  // most inputs have data, and gets false if the choice of the loop needs that.
+  bool (*elementwise)(const Op* op, Elementwise* loop);
   // For kernels that share `prepare` and `run`: what tells them apart.
   const void* row;
 } Kernel;

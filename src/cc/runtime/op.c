@@ -49,10 +49,18 @@ Status op_convert_input(Op* op, int32_t input, DType dtype) {
   if (from == dtype) return OK;
   ENSURE(from != STRING && dtype != STRING, "cannot convert %s from dtype %s to %s", op_input_name(op, input),
          dtype_name(from), dtype_name(dtype));
+  ENSURE(tensor->data, "%s has no values yet", op_input_name(op, input));
   void* converted = scratch_take(op->scratch, (double)tensor->size * dtype_width(dtype));
   if (!converted) return FAILED;
   convert(converted, dtype, tensor->data, from, tensor->size);
   tensor->data = converted;
   tensor->dtype = tensor->stored_dtype = dtype;
+  return OK;
+}
+
+Status op_run_elementwise(Op* op) {
+  Elementwise loop;
+  op->kernel->elementwise(op, &loop);
+  broadcast_run(&loop.how, op_output(op, 0), loop.inputs, loop.input_count);
   return OK;
 }

@@ -8,8 +8,9 @@
 // attr.h reads these.
 typedef struct {
   enum { ATTR_ABSENT, ATTR_NUMBER, ATTR_LIST, ATTR_TEXT } kind;
-  int32_t count;       // of numbers, or of bytes of text
-  const void* values;  // doubles, or text that ends in a zero byte
+  enum { GIVEN_PLAINLY, GIVEN_AS_NULL, GIVEN_AS_TEXT } given;  // null is absent, and "0.5" is a number
+  int32_t count;                                               // of numbers, or of bytes of text
+  const void* values;                                          // doubles, or text that ends in a zero byte
 } Attr;
 
 #define PLAN_BYTES 2048
@@ -52,6 +53,9 @@ Status op_alias_output(Op* op, int32_t input, Shape shape);
 
 // Makes a numeric input have another numeric dtype from here on, through a copy if need be.
 Status op_convert_input(Op* op, int32_t input, DType dtype);
+
+// The `run` of a kernel that has `elementwise`.
+Status op_run_elementwise(Op* op);
 
 // For messages.
 const char* op_input_name(const Op* op, int32_t input);

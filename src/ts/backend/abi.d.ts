@@ -1,2 +1,2 @@
-/** The facts of src/cc/runtime/abi.c. The build puts each one's value in its place, and fails on an unknown name. */
+/** The facts of src/cc/program/abi.c. The build puts each one's value in its place, and fails on an unknown name. */
 declare const ABI: Readonly<Record<string, number>>;

@@ -8,7 +8,8 @@ type HeapArray = Float32Array | Int32Array | Uint8Array;
 
 /** The values behind a dataId. Tensors of several shapes, and even dtypes, may share one. */
 export interface Storage {
-  readonly owner: BackendWasm;
+  /** The number of its backend. A reference would lead whoever prints or compares a tensor through the whole heap. */
+  readonly owner: number;
   readonly dtype: DataType;
   readonly size: number;
   /** 0 for strings, which stay in JavaScript. */
@@ -17,6 +18,14 @@ export interface Storage {
   refCount: number;
   /** The application has a way to write to the block. */
   exposed: boolean;
+  /** The block is freed when this falls to 0. Its dataId counts once, and so does each program or run that needs it. */
+  holders: number;
+}
+
+/** Told when the application gets at values other than through a kernel. */
+export interface Watcher {
+  onRead(dataId: object): void;
+  onExpose(): void;
 }
 
 // A property on the dataId costs a tenth of a WeakMap entry, which shows on small ops.
@@ -35,6 +44,10 @@ export interface WasmModule {
 const WIDTHS = { bool: 1, complex64: 8, float32: 4, int32: 4, string: 4 };
 
 export class BackendWasm extends KernelBackend {
+  /** @internal */
+  watcher: Watcher | undefined;
+  // Two copies of this package may run, so a counter would not do.
+  private readonly number = Math.random();
   private dataIds = 0;
 
   /** @internal */
@@ -66,7 +79,29 @@ export class BackendWasm extends KernelBackend {
   /** @internal Takes over a block of the heap, or strings, under a new dataId. */
   adopt(address: number, strings: Uint8Array[] | undefined, dtype: DataType, size: number): object {
     this.dataIds++;
-    return { [STORAGE]: { owner: this, dtype, size, address, strings, refCount: 1, exposed: false } };
+    return { [STORAGE]: this.newStorage(address, strings, dtype, size, 1) };
+  }
+
+  /** @internal Undefined if the dataId is disposed, or lies on another backend. */
+  find(dataId: DataId): Storage | undefined {
+    const storage = dataId[STORAGE];
+    return storage?.owner === this.number ? storage : undefined;
+  }
+
+  /** @internal Ends one of the holds on a block. */
+  letGo(storage: Storage): void {
+    if (--storage.holders === 0) this.runtime.exports.block_release(storage.address);
+  }
+
+  /** @internal The address of values that C is about to read. */
+  readableAddress({ address, exposed, dtype, size }: Storage): number {
+    if (exposed && dtype === 'bool') this.runtime.exports.normalize_bools(address, size);
+    return address;
+  }
+
+  /** @internal A new dataId for a copy of numbers. */
+  copy({ address, dtype, size }: Storage): object {
+    return this.write(this.view(address, dtype, size), [size], dtype);
   }
 
   override write(values: BackendValues | null, shape: number[], dtype: DataType): object {
@@ -91,6 +126,7 @@ export class BackendWasm extends KernelBackend {
 
   /** A copy of the elements from `start` up to `end`. */
   override readSync(dataId: object, start?: number, end?: number): BackendValues {
+    this.watcher?.onRead(dataId);
     const { strings, address, dtype, size } = this.storageOf(dataId);
     if (strings) return strings.slice(start, end);
     const parts = dtype === 'complex64' ? 2 : 1;
@@ -101,7 +137,7 @@ export class BackendWasm extends KernelBackend {
     const storage = this.find(dataId);
     if (!storage) return true;
     if (--storage.refCount > 0 && !force) return false;
-    this.runtime.exports.block_release(storage.address);
+    this.letGo(storage);
     dataId[STORAGE] = undefined;
     this.dataIds--;
     return true;
@@ -158,6 +194,7 @@ export class BackendWasm extends KernelBackend {
     const storage = this.storageOf(dataId);
     if (storage.address !== 0) this.runtime.exports.block_expose(storage.address);
     storage.exposed = true;
+    this.watcher?.onExpose();
     return storage.address;
   }
 
@@ -178,9 +215,14 @@ export class BackendWasm extends KernelBackend {
     };
   }
 
-  private find(dataId: DataId): Storage | undefined {
-    const storage = dataId[STORAGE];
-    return storage?.owner === this ? storage : undefined;
+  private newStorage(
+    address: number,
+    strings: Uint8Array[] | undefined,
+    dtype: DataType,
+    size: number,
+    refCount: number,
+  ): Storage {
+    return { owner: this.number, dtype, size, address, strings, refCount, exposed: false, holders: 1 };
   }
 
   private attach(dataId: DataId, storage: Storage): Storage {
@@ -201,7 +243,7 @@ export class BackendWasm extends KernelBackend {
       // A string that was never set stays a hole, as tf.buffer expects.
       const strings = ((values ?? []) as Uint8Array[]).slice();
       strings.length = size;
-      return { owner: this, dtype, size, address: 0, strings, refCount, exposed: false };
+      return this.newStorage(0, strings, dtype, size, refCount);
     }
     let numbers = (values ?? new Uint8Array(0)) as HeapArray;
     // The allocation may detach a view of our own heap.
@@ -211,6 +253,6 @@ export class BackendWasm extends KernelBackend {
     block.set(numbers.length > block.length ? numbers.slice(0, block.length) : numbers);
     if (numbers.length < block.length) block.fill(0, numbers.length);
     if (dtype === 'bool') this.runtime.exports.normalize_bools(address, size);
-    return { owner: this, dtype, size, address, strings: undefined, refCount, exposed: false };
+    return this.newStorage(address, undefined, dtype, size, refCount);
   }
 }

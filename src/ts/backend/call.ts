@@ -1,5 +1,5 @@
 // The one path by which every C kernel is called.
-import type { NamedAttrMap, NamedTensorInfoMap, TensorInfo } from '@tensorflow/tfjs-core';
+import type { KernelFunc, NamedAttrMap, NamedTensorInfoMap, TensorInfo } from '@tensorflow/tfjs-core';
 import type { BackendWasm, Storage } from './backend';
 import type { KernelSpec } from './kernel_spec';
 import * as record from './record';
@@ -9,7 +9,7 @@ import { StringHandles } from './string_handles';
 type Input = TensorInfo | undefined;
 
 /** The tensors in the order that the C kernel numbers them. */
-function orderInputs(spec: KernelSpec, inputs: NamedTensorInfoMap): Input[] {
+export function orderInputs(spec: KernelSpec, inputs: NamedTensorInfoMap): Input[] {
   const ordered: Input[] = [];
   for (const { name, accepts } of spec.inputs) {
     const given = name === '' ? inputs : inputs[name];
@@ -18,6 +18,12 @@ function orderInputs(spec: KernelSpec, inputs: NamedTensorInfoMap): Input[] {
   }
   return ordered;
 }
+
+export const acceptsOf = ({ inputs }: KernelSpec, input: number): number =>
+  inputs[Math.min(input, inputs.length - 1)].accepts;
+
+/** The index in the C table of each function that was registered with tfjs for a C kernel. */
+export const kernelIndexes = new WeakMap<KernelFunc, number>();
 
 class Call {
   private readonly tensors: Input[];
@@ -50,7 +56,7 @@ class Call {
         continue;
       }
       if (tensor.dataId == null) throw new Error('an input is not a tensor');
-      const { accepts } = spec.inputs[Math.min(i, spec.inputs.length - 1)];
+      const accepts = acceptsOf(spec, i);
       const storage = backend.storageOf(tensor.dataId);
       const data = this.addressOf(storage, accepts);
       compared ||= (accepts & ABI.COMPARED) !== 0;
@@ -93,10 +99,7 @@ class Call {
 
   private addressOf(storage: Storage, accepts: number): number {
     if (accepts & ABI.UNREAD) return storage.address;
-    const { runtime } = this.backend;
-    if (storage.strings) return this.handles().lend(storage.strings);
-    if (storage.exposed && storage.dtype === 'bool') runtime.exports.normalize_bools(storage.address, storage.size);
-    return storage.address;
+    return storage.strings ? this.handles().lend(storage.strings) : this.backend.readableAddress(storage);
   }
 
   private wrapOutput(at: number): TensorInfo {

@@ -3,7 +3,7 @@ import type { DataType } from '@tensorflow/tfjs-core';
 import { DTYPES } from './build_info';
 import type { Runtime } from './runtime';
 
-function dtypeBit(dtype: DataType): number {
+export function dtypeBit(dtype: DataType): number {
   return dtype === DTYPES[0] ? 1 : 1 << DTYPES.indexOf(dtype);
 }
 
@@ -44,13 +44,17 @@ export function readShape(ints: Int32Array, at: number): number[] {
   return shape;
 }
 
-function isList(value: unknown): value is ArrayLike<unknown> {
+export function isList(value: unknown): value is ArrayLike<unknown> {
   return Array.isArray(value) || ArrayBuffer.isView(value);
 }
 
+const isNumeric = (text: string): boolean => text.trim() !== '' && !Number.isNaN(Number(text));
+
+/** Numbers that come as text, as from a form, are not texts. */
 function textOf(value: unknown): string | undefined {
-  if (typeof value === 'string') return value;
-  return Array.isArray(value) && typeof value[0] === 'string' ? value.join(' ') : undefined;
+  const first = Array.isArray(value) ? value[0] : value;
+  if (typeof first !== 'string' || isNumeric(first)) return undefined;
+  return Array.isArray(value) ? value.join(' ') : first;
 }
 
 /** At least the bytes that a value takes, as a multiple of 8. */
@@ -74,10 +78,14 @@ function writeNumbers(doubles: Float64Array, at: number, name: string, value: un
     for (let i = 0; i < value.length; i++) at = writeNumbers(doubles, at, name, value[i]);
     return at;
   }
-  if (typeof value !== 'number' && typeof value !== 'boolean' && value != null) {
+  if (
+    typeof value === 'string'
+      ? !isNumeric(value)
+      : typeof value !== 'number' && typeof value !== 'boolean' && value != null
+  ) {
     throw new Error(`the attribute ${name} must be a number, a list of numbers or a string`);
   }
-  doubles[at] = value == null ? NaN : +value;
+  doubles[at] = Number(value);
   return at + 1;
 }
 
@@ -100,6 +108,8 @@ export function writeAttrs(runtime: Runtime, at: number, names: string[], attrs:
     const value = attrs[names[i]];
     const text = textOf(value);
     ints[at + ABI.ATTR_VALUES] = 8 * next;
+    ints[at + ABI.ATTR_GIVEN] =
+      value === null ? ABI.GIVEN_AS_NULL : typeof value === 'string' ? ABI.GIVEN_AS_TEXT : ABI.GIVEN_PLAINLY;
     if (value == null) {
       ints[at + ABI.ATTR_KIND] = ABI.ATTR_ABSENT;
       ints[at + ABI.ATTR_COUNT] = 0;

@@ -16,9 +16,17 @@ export interface WasmExports {
   op_call(kernel: number, record: number, inputCount: number, options: number): number;
   op_finish(): void;
   op_record(): number;
+  program_call(program: number, kernel: number, record: number, inputCount: number, outputCount: number): number;
+  program_create(options: number): number;
+  program_destroy(program: number): void;
+  program_optimize(program: number): number;
+  program_value(program: number, dtype: number, size: number, constant: number, isResult: boolean): number;
+  run_continue(run: number, mayPause: boolean): number;
+  run_create(program: number): number;
+  run_destroy(run: number): void;
   weight_cache_bytes(): number;
   // In the threaded binaries only.
-  pool_set_threads(count: number): void;
+  pool_set_threads(count: number, maySleep: boolean): void;
   pool_stop(): number;
 }
 
@@ -76,8 +84,11 @@ export class Runtime {
 
   /** The message of the C code's last failure. */
   errorMessage(): string {
-    const start = this.exports.error_message() >>> 0;
-    // Messages are ASCII, and some hosts, such as Jest's jsdom, have no TextDecoder.
+    return this.textAt(this.exports.error_message() >>> 0);
+  }
+
+  textAt(start: number): string {
+    // C's texts are ASCII, and some hosts, such as Jest's jsdom, have no TextDecoder.
     return String.fromCharCode(...this.bytes.subarray(start, this.bytes.indexOf(0, start)));
   }
 

@@ -13,6 +13,15 @@ function withTimeout(promise: Promise<unknown>): Promise<unknown> {
   });
 }
 
+/** A browser's main thread may not, and only trying tells. */
+function maySleep(shared: Int32Array): boolean {
+  try {
+    return Atomics.wait(shared, 0, ~shared[0], 0) === 'not-equal';
+  } catch {
+    return false;
+  }
+}
+
 export class Pool {
   threads = 1;
   /** Why there is only one thread, when workers failed. */
@@ -43,7 +52,7 @@ export class Pool {
         else this.pending = () => launchAll(launch);
         this.problem = undefined;
         this.threads = threads;
-        return exports.pool_set_threads(threads);
+        return exports.pool_set_threads(threads, maySleep(this.runtime.ints));
       } catch (error) {
         this.fallBack(error);
       }

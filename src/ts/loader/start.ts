@@ -41,8 +41,15 @@ function createMemory(shared: boolean): { memory: WebAssembly.Memory; maximum: n
 async function launch(platform: Platform, binary: Binary, threads: number): Promise<Running> {
   const threaded = binary.variant.startsWith('threaded');
   const { memory, maximum } = createMemory(threaded);
+  // Node's global is a getter, which a test runner's fake timers replace.
+  const clock = globalThis.performance;
   const imports = {
-    env: { memory, on_heap_growth: (): void => runtime.refreshViews(), on_first_job: (): void => pool.launchPending() },
+    env: {
+      memory,
+      on_heap_growth: (): void => runtime.refreshViews(),
+      milliseconds: (): number => clock.now(),
+      on_first_job: (): void => pool.launchPending(),
+    },
   };
   const exports = (await WebAssembly.instantiate(binary.module, imports)).exports as unknown as WasmExports;
   exports._initialize();

@@ -4,7 +4,7 @@
 const WORK = `({ module, memory, stackTop, thread, crew }, report) => {
   let wasm;
   try {
-    wasm = new WebAssembly.Instance(module, { env: { memory, on_heap_growth() {}, on_first_job() {} } }).exports;
+    wasm = new WebAssembly.Instance(module, { env: { memory, on_heap_growth() {}, on_first_job() {}, milliseconds() {} } }).exports;
   } catch (error) {
     return report(String(error));
   }

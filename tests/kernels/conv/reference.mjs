@@ -14,13 +14,11 @@ function geometry(lengths, taps, { strides, dilations = 1, pad, dimRoundingMode 
       return { ...axis, out, before: Math.max(0, (out - 1) * steps[i] + extents[i] - length) >> 1 };
     }
     const [before, after] = Array.isArray(pad) ? pad[i + (channelsFirst ? 2 : 1)] : tuple(pad === 'valid' ? 0 : pad, 2);
-    // With one number for `pad`, tfjs-core sizes both axes by the filter's height.
-    const sizing = typeof pad === 'number' ? 0 : i;
     const round = pad === 'valid' ? Math.floor : Math[dimRoundingMode];
     return {
       ...axis,
       before,
-      out: Math.max(0, round((length + before + after - extents[sizing]) / steps[sizing] + 1)),
+      out: Math.max(0, round((length + before + after - extents[i]) / steps[i] + 1)),
     };
   });
 }

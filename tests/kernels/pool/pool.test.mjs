@@ -32,12 +32,22 @@ describe('pools', () => {
     }
   });
 
-  it('ignore ones after the spatial axes of a size, stride or dilation, and refuse other numbers there', () => {
+  it('ignore what follows the spatial axes of a size, stride or dilation', () => {
     const x = toTensor(image([2, 4], [1, 2, 3, 4, 5, 6, 7, 8]));
     const [ones, filter] = [[1, 1, 1, 1], tf.ones([2, 2, 1, 1])];
     expectTensor(tf.maxPool(x, [2, 2, 1], [2, 2, 1], 'valid'), image([1, 2], [6, 8]));
     expectTensor(tf.conv2d(x, filter, ones, 'valid', 'NHWC', ones), image([1, 3], [14, 18, 22]));
-    expectRefusal(() => tf.conv2d(x, filter, [1, 2, 2, 1], 'valid'), /^Conv2D: strides must have 2 numbers, but has 4/);
+    expectTensor(tf.maxPool(x, [2, 2, 2], [1, 2, 2, 1], 'valid'), image([1, 2], [6, 8]));
+  });
+
+  it("size the width by the window's width when `pad` is one number", () => {
+    const x = toTensor(image([1, 5], [1, 2, 3, 4, 5]));
+    const filter = tf.tensor([10, 100], [1, 2, 1, 1]);
+    expectTensor(tf.maxPool(x, [1, 2], [1, 2], 0), image([1, 2], [2, 4]));
+    expectTensor(tf.conv2d(x, filter, [1, 2], 0), image([1, 2], [210, 430]));
+    expectTensor(tf.depthwiseConv2d(x, filter, [1, 2], 0), image([1, 2], [210, 430]));
+    const dy = toTensor(image([1, 2], [1, 2]));
+    expectTensor(tf.conv2dTranspose(dy, filter, x.shape, [1, 2], 0), image([1, 5], [10, 100, 20, 200, 0]));
   });
 
   it('maxPool passes over NaN in an image of one pixel', () => {

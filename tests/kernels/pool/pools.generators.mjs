@@ -8,7 +8,11 @@ function geometry(shape, { filterSize, strides, pad, dimRoundingMode, dilations 
   const isPool = !dilations;
   const { computePool2DInfo, computePool3DInfo } = tf.backend_util;
   const compute = shape.length === 4 ? computePool2DInfo : computePool3DInfo;
-  const info = compute(shape, filterSize, strides, dilations ?? 1, pad, dimRoundingMode);
+  // With one number for `pad`, tfjs-core would size the width by the filter's height.
+  const isNumber = typeof pad === 'number' && shape.length === 4;
+  const padding = isNumber ? [0, pad, pad, 0].map((amount) => [amount, amount]) : pad;
+  const info = compute(shape, filterSize, strides, dilations ?? 1, padding, dimRoundingMode);
+  info.outShape = info.outShape.map((length) => Math.max(0, length));
   if (shape.length === 4 && sizeOf(filterSize) === 1 && `${info.outShape}` === `${shape}` && isPool) {
     return { outShape: shape, taps: [1, 1], strides: [1, 1], dilations: [1, 1], before: [0, 0], isIdentity: true };
   }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "engines/broadcast/steps.h"
 #include "simd/simd_math.h"
 
 const Epilogue NO_EPILOGUE = {.activation = LINEAR, .low = -INFINITY, .high = INFINITY};
@@ -28,9 +29,12 @@ void epilogue_activate(const Epilogue* epilogue, float* values, int32_t rows, in
     activate_rows(ELU, NULL, values, rows, row_stride, count);
   } else if (epilogue->activation == SIGMOID) {
     activate_rows(SIGMOID, NULL, values, rows, row_stride, count);
-  } else {
+  } else if (epilogue->activation > RELU6) {
     activate_rows(PRELU, epilogue->slopes + channel, values, rows, row_stride, count);
   }
+  if (!epilogue->steps) return;
+  if (row_stride == count) return steps_follow_host(epilogue->steps, values, rows * count);
+  for (int32_t row = 0; row < rows; row++) steps_follow_host(epilogue->steps, values + row * row_stride, count);
 }
 
 void epilogue_apply(const Epilogue* epilogue, float* values, int32_t channel, int32_t count) {

@@ -1,6 +1,7 @@
 // Every offset, flag and limit that JavaScript needs. The build reads this table out of the linked binary, and puts
 // each value where the shim says ABI.NAME.
 #include "base/parallel.h"
+#include "program/replay.h"
 #include "runtime/call.h"
 #include "runtime/op.h"
 
@@ -40,12 +41,20 @@ EXPORT(abi_facts) const Fact* abi_facts(void) {
 
       WORDS(ATTR_WORDS, Attr),
       FIELD(ATTR_COUNT, Attr, count),
+      FIELD(ATTR_GIVEN, Attr, given),
       FIELD(ATTR_KIND, Attr, kind),
       FIELD(ATTR_VALUES, Attr, values),
       CONSTANT(ATTR_ABSENT),
       CONSTANT(ATTR_LIST),
       CONSTANT(ATTR_NUMBER),
       CONSTANT(ATTR_TEXT),
+      CONSTANT(GIVEN_AS_NULL),
+      CONSTANT(GIVEN_AS_TEXT),
+      CONSTANT(GIVEN_PLAINLY),
+
+      FIELD(GAIN_COUNT, Gain, count),
+      FIELD(GAIN_NAME, Gain, name),
+      FIELD(GAIN_NEXT, Gain, next),
 
       WORDS(INPUT_WORDS, InputSpec),
       FIELD(INPUT_ACCEPTS, InputSpec, accepts),
@@ -58,6 +67,17 @@ EXPORT(abi_facts) const Fact* abi_facts(void) {
 
       FIELD(OP_OUTPUT_COUNT, Op, output_count),
       FIELD(OP_OUTPUTS, Op, outputs),
+
+      FIELD(PROGRAM_GAINS, Program, gains),
+      FIELD(PROGRAM_PASSES, Program, passes),
+      FIELD(PROGRAM_PEAK_BYTES, Program, peak_bytes),
+
+      FIELD(RUN_BLOCKS, Run, blocks),
+      FIELD(RUN_DATA, Run, data),
+      CONSTANT(RUN_DIVERGED),
+      CONSTANT(RUN_DONE),
+      CONSTANT(RUN_FAILED),
+      CONSTANT(RUN_PAUSED),
 
       WORDS(TENSOR_WORDS, Tensor),
       FIELD(TENSOR_ALIAS, Tensor, alias),

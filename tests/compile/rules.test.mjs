@@ -1,0 +1,117 @@
+// Each optimisation applies where it should, and holds back where it must. Either way the bits are the plain ones.
+import assert from 'node:assert/strict';
+import { cwasm, tf } from '../support/backend.mjs';
+import { agree, disposeCompiled, expectReplayed, random } from './support.mjs';
+
+const IMAGE = [1, 18, 20, 16];
+const BORDER = [[0, 0], [1, 1], [1, 1], [0, 0]]; // prettier-ignore
+
+/** Each case is a function of an image, and of a function that gives weights of a shape. */
+const CASES = {
+  drop_dead_call: {
+    applies: { 'to a result that is dropped': (x) => (tf.exp(x), tf.neg(x)) },
+    'holds back': {
+      'from a gather, whose indices may be bad': (x) => (tf.gather(x, tf.zeros([1], 'int32')), tf.neg(x)),
+    },
+  },
+  overwrite_input: {
+    applies: { 'to an input that dies': (x) => tf.neg(tf.reverse(x)) },
+    'holds back': {
+      'from an argument': (x) => tf.neg(x),
+      'from a result': (x, _, y = tf.reverse(x)) => [y, tf.neg(y)],
+    },
+  },
+  fuse_into_chain: {
+    applies: { 'to GELU': (x) => tf.mul(tf.mul(x, 0.5), tf.add(tf.erf(tf.mul(x, Math.SQRT1_2)), 1)) },
+    'holds back': {
+      'from a result of another size': (x, w) => tf.mul(tf.neg(tf.mean(x, -1, true)), w([16])),
+      'from an operand that skips an axis': (x, w) => tf.mul(tf.neg(x), w([18, 1, 16])),
+    },
+  },
+  fuse_into_epilogue: {
+    applies: {
+      'to a residual': (x, w) => tf.relu(tf.add(x, tf.conv2d(x, w([3, 3, 16, 16]), 1, 'same'))),
+      'to a product': (x, w) => tf.tanh(tf.matMul(x, w([16, 8]))),
+    },
+    'holds back': {
+      'from channels that come first': (x, w) => tf.relu(tf.conv2d(x, w([1, 1, 18, 4]), 1, 'same', 'NCHW')),
+      'from a step that needs the whole result': (x, w, y = tf.matMul(x, w([16, 8]))) => tf.sub(y, tf.max(y)),
+    },
+  },
+  split_batch_norm: {
+    applies: { 'to float32': (x, w) => tf.batchNorm(x, w([16]), tf.abs(w([16]))) },
+    'holds back': { 'from int32': (x, w) => tf.batchNorm(tf.cast(x, 'int32'), w([16]), tf.abs(w([16]))) },
+  },
+  absorb_pad: {
+    applies: {
+      'to a dense convolution': (x, w) => tf.conv2d(tf.pad(x, BORDER), w([3, 3, 16, 4]), 2, 'valid'),
+      'to a depthwise one': (x, w) => tf.depthwiseConv2d(tf.pad(x, BORDER), w([3, 3, 16, 1]), 1, 'valid'),
+    },
+    'holds back': {
+      'from ones': (x, w) => tf.conv2d(tf.pad(x, BORDER, 1), w([3, 3, 16, 4]), 2, 'valid'),
+      'from padded channels': (x, w) => tf.conv2d(tf.pad(x, BORDER.with(3, [0, 1])), w([3, 3, 17, 4]), 2, 'valid'),
+      'from a convolution that pads too': (x, w) => tf.conv2d(tf.pad(x, BORDER), w([3, 3, 16, 4]), 1, 'same'),
+      'from a pad that is returned': (x, w, y = tf.pad(x, BORDER)) => [y, tf.conv2d(y, w([3, 3, 16, 4]), 1, 'valid')],
+    },
+  },
+  absorb_transpose: {
+    applies: {
+      'on the left': (x) => tf.matMul(tf.transpose(x, [0, 1, 3, 2]), x),
+      'on the right': (x) => tf.matMul(x, tf.transpose(x, [0, 1, 3, 2])),
+    },
+    'holds back': {
+      'from a batch axis': (x, w) => tf.matMul(tf.transpose(x, [0, 2, 1, 3]), w([16, 16])),
+      'from a narrow product': (x, w) => tf.matMul(tf.transpose(x, [0, 1, 3, 2]), w([20, 1])),
+    },
+  },
+  merge_transposes: {
+    applies: {
+      'to two that cancel': (x) => tf.neg(tf.transpose(tf.transpose(x, [0, 3, 1, 2]), [0, 2, 3, 1])),
+      'to two that make a third': (x) => tf.transpose(tf.transpose(x, [0, 3, 1, 2]), [0, 3, 1, 2]),
+    },
+    'holds back': { 'across a reshape': (x) => tf.transpose(tf.reshape(tf.transpose(x), [18, 320])) },
+  },
+  write_into_concat: {
+    applies: {
+      'along the channels': (x, w) => tf.concat([tf.relu(tf.conv2d(x, w([3, 3, 16, 16]), 1, 'same')), x], 3),
+      'along the first axis': (x) => tf.concat([tf.reverse(x), tf.neg(x)]),
+    },
+    'holds back': {
+      'from a part that is used again': (x, _, y = tf.reverse(x)) => [tf.concat([y, x]), tf.sum(y)],
+      'from a kernel that writes adjacent rows only': (x) => tf.concat([tf.reverse(x), x], 3),
+    },
+  },
+  run_in_bands: {
+    applies: {
+      'to an inverted residual': (x, w) => {
+        const wide = tf.relu6(tf.conv2d(tf.tile(x, [1, 4, 3, 1]), w([1, 1, 16, 96]), 1, 'same'));
+        return tf.conv2d(tf.depthwiseConv2d(wide, w([3, 3, 96, 1]), 1, 'same'), w([1, 1, 96, 16]), 1, 'same');
+      },
+      'to a layer norm': (x, _, y = tf.neg(tf.tile(x, [200, 1, 1, 1]))) => tf.div(y, tf.mean(tf.square(y), -1, true)),
+    },
+    'holds back': {
+      'from small images': (x, w) => tf.depthwiseConv2d(tf.neg(x), w([3, 3, 16, 1]), 1, 'same'),
+      'from a mean over all rows': (x, _, y = tf.neg(tf.tile(x, [200, 1, 1, 1]))) => tf.div(y, tf.mean(y, 0, true)),
+    },
+  },
+};
+
+describe('the optimisation', () => {
+  beforeEach(() => cwasm.setDebugOptions({ poison: true }));
+  afterEach(disposeCompiled);
+
+  for (const [optimization, kinds] of Object.entries(CASES)) {
+    for (const [kind, cases] of Object.entries(kinds)) {
+      for (const [name, f] of Object.entries(cases)) {
+        it(`${optimization} ${kind} ${name}`, () => {
+          const compiled = agree(
+            (x) => f(x, (shape) => tf.sin(tf.reshape(tf.range(0, tf.util.sizeFromShape(shape)), shape))),
+            (i) => [random(IMAGE, i)],
+            5,
+          );
+          assert.equal(optimization in expectReplayed(compiled).optimizations, kind === 'applies');
+        });
+      }
+    }
+  }
+});
