@@ -21,3 +21,23 @@ describe('text kernels', () => {
     expectRefusal(() => tf.string.stringToHashBucketFast(['a'], 2.5), /numBuckets must be a whole number/);
   });
 });
+
+describe('many strings', () => {
+  const words = Array.from({ length: 5000 }, (_, i) => (i % 7 ? `w${(i * 31) % 1000}` : ''));
+  const bools = (values) => ({ dtype: 'bool', shape: [values.length], values });
+
+  it('are moved rightly before and after they are compared, with their handles cached', () => {
+    const x = tf.tensor(words);
+    for (let round = 0; round < 3; round++) {
+      expectTensor(tf.slice(x, 4997, 3), strings(words.slice(4997)));
+      expectTensor(tf.concat([x, tf.tensor(['z']), x]), strings([...words, 'z', ...words]));
+      expectTensor(tf.less(x, 'w5'), bools(words.map((word) => word < 'w5')));
+      expectTensor(tf.unique(x).values, strings([...new Set(words)]));
+    }
+  });
+
+  it('compare with as many others', () => {
+    const others = words.toReversed();
+    expectTensor(tf.greaterEqual(words, others), bools(words.map((word, i) => word >= others[i])));
+  });
+});
