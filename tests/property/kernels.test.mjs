@@ -97,11 +97,11 @@ describe('every kernel', () => {
   before(() => tf.zeros([16 * MiB]).dispose());
 
   it('has a generator', () => {
-    // Draw needs a canvas, so the browser tests cover it.
+    // Draw and FromPixels need a canvas or pixels, so they have tests of their own.
     const names = tf.getKernelsForBackend('wasm').map((kernel) => kernel.kernelName);
     assert.deepEqual(
       names.filter((name) => !(name in generators)),
-      names.filter((name) => name === 'Draw'),
+      names.filter((name) => name === 'Draw' || name === 'FromPixels'),
     );
   });
 

@@ -2,6 +2,7 @@
 // this file too, so it imports nothing.
 export const SCRIPT_KERNEL_INPUTS: Record<string, Record<string, string>> = {
   Draw: { image: 'float32 int32' },
+  FromPixels: { pixels: 'pixels' },
   StaticRegexReplace: { x: 'string' },
   StringNGrams: { data: 'string', dataSplits: 'int32' },
   StringSplit: { input: 'string', delimiter: 'string' },
