@@ -5,7 +5,8 @@
 
 #include "runtime/op.h"
 
-// Labels are printable ASCII characters. Lower codes are free for the kernel's own axes.
+// Labels are printable ASCII characters. The MAX_RANK codes below those stand for the axes under an ellipsis, and
+// lower ones are free for the kernel's own axes.
 #define LABEL_CODES 128
 // The kernel adds up to two axes.
 #define MAX_LABELS (MAX_RANK + 2)
@@ -16,7 +17,7 @@ typedef struct {
 } Labels;
 
 typedef struct {
-  Labels inputs[2];
+  Labels inputs[2];  // without the axes of length 1 that broadcast
   Labels output;
   int32_t lengths[LABEL_CODES];  // by label
 } Equation;

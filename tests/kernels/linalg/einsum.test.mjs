@@ -1,5 +1,7 @@
 import { tf } from '../../support/backend.mjs';
-import { expectRefusal, expectTensor } from '../../support/plain.mjs';
+import { seededTensor } from '../../support/draw.mjs';
+import { expectRefusal, expectTensor, toTensor } from '../../support/plain.mjs';
+import { einsum } from './einsum.generators.mjs';
 
 const plain = (dtype, shape, values) => ({ dtype, shape, values });
 
@@ -42,8 +44,48 @@ describe('einsum', () => {
     expectTensor(tf.einsum('abcdefghijklmnyz,ABCDEFGHIJKLMNyz->y', x, x), plain('float32', [2], [3, 3]));
   });
 
+  for (const [equation, spelled, shapes, squeezed = shapes] of [
+    [
+      '...ij,...jk->...ik',
+      'abij,bjk->abik',
+      [
+        [2, 3, 4, 5],
+        [3, 5, 2],
+      ],
+    ],
+    [
+      '...i,...i->...',
+      'ai,bi->ab',
+      [
+        [2, 1, 4],
+        [1, 3, 4],
+      ],
+      [
+        [2, 4],
+        [3, 4],
+      ],
+    ],
+    ['i...j,j->...i', 'iabj,j->abi', [[2, 3, 4, 5], [5]]],
+    ['...ij->j...i', 'ij->ji', [[2, 3]]],
+    ['...i,i->', 'i,i->', [[3], [3]]],
+    ['...,...->...', 'a,->a', [[0], [1]], [[0], []]],
+  ]) {
+    it(`reads '${equation}' on ${JSON.stringify(shapes)} as '${spelled}'`, () => {
+      const operands = (list) => list.map((shape, i) => seededTensor(i, shape));
+      const expected = einsum(operands(squeezed), { equation: spelled });
+      expectTensor(tf.einsum(equation, ...operands(shapes).map(toTensor)), expected, 1e-5);
+    });
+  }
+
+  it('refuses axes under an ellipsis that do not broadcast', () => {
+    expectRefusal(() => tf.einsum('...,...->...', tf.ones([2]), tf.ones([3])), /Expected dimension 2 at axis 0/);
+  });
+
   const REFUSALS = {
-    '...j->j': /Einsum: the ellipsis/,
+    '...j->j': /Einsum: the inputs have 1 axes under an ellipsis/,
+    '..j->j': /Einsum: a term's dots must be one ellipsis/,
+    '...j...->j': /Einsum: a term's dots must be one ellipsis/,
+    '...ijk->j': /Einsum: term 1 has more labels than/,
     'i->i': /Einsum: the term 'i' does not fit an input of shape \[2,2\]/,
     'i-j->i': /Einsum: the equation has a stray/,
     'ij->i,j': /Einsum: the equation has a stray ','/,
