@@ -76,9 +76,7 @@ KERNEL(ComplexAbs, .inputs = {{"x", NUMERIC}}, .prepare = parts_prepare, .run = 
 extern const MapKernel Cos_map, EXP, NEG, Sin_map;
 
 void complex_neg(int32_t count, void* out, const void* const* inputs, uint32_t scalars, const void* params) {
-  // In two halves, since twice the count need not fit an int32.
-  NEG.f32(count, out, inputs, scalars, params);
-  NEG.f32(count, (float*)out + count, (const void*[]){(const float*)inputs[0] + count}, scalars, params);
+  NEG.f32(2 * count, out, inputs, scalars, params);
 }
 
 void complex_square(int32_t count, void* out, const void* const* inputs, uint32_t scalars, const void* params) {

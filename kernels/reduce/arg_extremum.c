@@ -78,12 +78,14 @@ ALWAYS_INLINE void search_four_rows(bool is_float, const Search* search, int32_t
   store_lanes(search->out + first_row, position, search->lines.outer - first_row);
 }
 
-ALWAYS_INLINE void search_strip(bool is_float, const Search* search, int32_t item, v128_t flip) {
+ALWAYS_INLINE void search_strip(DType dtype, const Search* search, int32_t item, v128_t flip) {
+  const bool is_float = dtype == F32;
   const Lines lines = search->lines;
   const int32_t outer = item / lines.strips;
   const int32_t column = item % lines.strips * LINE_STRIP;
   const int32_t count = min_i32(LINE_STRIP, lines.inner - column);
-  const int32_t* x = search->x + outer * lines.length * lines.inner + column;
+  const size_t width = dtype_width(dtype);
+  const char* x = (const char*)search->x + width * (outer * lines.length * lines.inner + column);
   v128_t bests[LINE_STRIP / 4];
   v128_t positions[LINE_STRIP / 4];
   // Eight rows at a time are few enough for the prefetcher.
@@ -93,7 +95,8 @@ ALWAYS_INLINE void search_strip(bool is_float, const Search* search, int32_t ite
       v128_t best = first ? bests[i] : lowest(is_float);
       v128_t position = first ? positions[i] : wasm_i32x4_splat(0);
       NO_UNROLL for (int32_t j = first; j < end; j++) {
-        track(is_float, wasm_v128_load(x + j * lines.inner + 4 * i) ^ flip, j, &best, &position);
+        const char* at = x + width * (j * lines.inner + 4 * i);
+        track(is_float, (dtype == BOOL ? load_bools(at) : wasm_v128_load(at)) ^ flip, j, &best, &position);
       }
       bests[i] = best;
       positions[i] = position;
@@ -107,7 +110,7 @@ ALWAYS_INLINE void search_items(bool is_float, const Search* search, int32_t beg
   const int32_t length = search->lines.length;
   for (int32_t item = begin; item < end; item++) {
     if (search->lines.inner > 1) {
-      search_strip(is_float, search, item, flip);
+      search_strip(is_float ? F32 : I32, search, item, flip);
     } else if (length < LONG_ROW) {
       search_four_rows(is_float, search, 4 * item, flip);
     } else {
@@ -124,6 +127,19 @@ static void search_i32(const void* context, int32_t begin, int32_t end, UNUSED i
   search_items(false, context, begin, end);
 }
 
+static void search_bools(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
+  const Search* search = context;
+  const int32_t length = search->lines.length;
+  for (int32_t item = begin; item < end; item++) {
+    if (search->lines.inner > 1) {
+      search_strip(BOOL, search, item, wasm_i32x4_splat(search->flip));
+    } else {
+      const int32_t position = find_bool((const bool*)search->x + item * length, 0, length, !search->flip);
+      search->out[item] = position < length ? position : 0;
+    }
+  }
+}
+
 static Status prepare(Op* op) {
   const Shape* shape = &op_input(op, 0)->shape;
   Lines* lines = &OP_PLAN(op, Search)->lines;
@@ -138,15 +154,15 @@ static Status prepare(Op* op) {
 
 static Status run(Op* op, bool minimum) {
   const Tensor* x = op_input(op, 0);
-  if (x->dtype == BOOL) TRY(op_convert_input(op, 0, I32));
   Search* search = OP_PLAN(op, Search);
   search->x = x->data;
   search->out = op_output(op, 0)->data;
   search->flip = !minimum ? 0 : x->dtype == F32 ? INT32_MIN : -1;
   const Lines* lines = &search->lines;
-  const int32_t items =
-      lines->inner == 1 && lines->length < LONG_ROW ? divide_up(lines->outer, 4) : lines->outer * lines->strips;
-  parallel_for(items, 10 + 0.5F * (float)x->size / (float)items, x->dtype == F32 ? search_f32 : search_i32, search);
+  const bool four_rows = lines->inner == 1 && lines->length < LONG_ROW && x->dtype != BOOL;
+  const int32_t items = four_rows ? divide_up(lines->outer, 4) : lines->outer * lines->strips;
+  Task* task = x->dtype == F32 ? search_f32 : x->dtype == I32 ? search_i32 : search_bools;
+  parallel_for(items, 10 + 0.5F * (float)x->size / (float)items, task, search);
   return OK;
 }
 

@@ -36,3 +36,12 @@ static inline void load_four_rows(const int32_t* x, const int32_t offsets[4], v1
   UNROLL for (int i = 0; i < 4; i++) columns[i] = wasm_v128_load(x + offsets[i]);
   transpose_4x4(columns);
 }
+
+// The first position from `from` on at which a row of bools holds `wanted`, or else one from `length` on.
+static inline int32_t find_bool(const bool* row, int32_t from, int32_t length, bool wanted) {
+  for (; from < length; from += 16) {
+    const uint32_t hits = wasm_i8x16_bitmask(wasm_i8x16_eq(wasm_v128_load(row + from), wasm_u8x16_splat(wanted)));
+    if (hits) return from + __builtin_ctz(hits);
+  }
+  return from;
+}

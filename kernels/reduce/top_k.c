@@ -1,10 +1,9 @@
 // TopK: the k largest of each row, largest first. Of equal values the earlier comes first, and NaN is the largest.
 //
-// A vector scan skips what cannot beat the k-th largest so far. The rest collects in a buffer, from which quickselect
-// keeps k whenever it is full.
-#include "engines/copy/convert.h"
-#include "runtime/kernel.h"
-#include "simd/simd.h"
+// A vector scan skips what cannot beat an estimate of the k-th largest. The rest collects in a buffer, from which
+// quickselect keeps k whenever it is full.
+#include "engines/reduce/reduce.h"
+#include "kernels/reduce/lines.h"
 
 // Below this many keys, insertion sort beats partitioning.
 #define FEW_KEYS 8
@@ -21,6 +20,7 @@ typedef struct {
   int32_t* indices;
   Key* keys;  // for each thread
   int32_t capacity;
+  int32_t lanes;  // for find_bar, or 0 if rows are too short for it
 } Selection;
 
 static inline Key key_of(bool is_float, const int32_t* row, int32_t position) {
@@ -100,16 +100,34 @@ ALWAYS_INLINE uint32_t next_candidates(bool is_float, const int32_t* row, int32_
   return (1U << (length - i)) - 1;
 }
 
+// Finds a value that at least k elements exceed, and in most rows few more. The row is dealt out to lanes, and the bar
+// lies just below the k-th largest of their maxima. Neighbours go to different lanes, so a sorted row is no worse.
+static bool find_bar(const Selection* selection, const int32_t* row, Key* keys, v128_t* bar) {
+  const int32_t lanes = selection->lanes;
+  if (lanes == 0) return false;
+  int32_t* maxima = (int32_t*)(keys + lanes);
+  const Reducer* reducer = selection->is_float ? &REDUCE_MAX_NUMBER : &REDUCE_MAX_I32;
+  reducer->columns(maxima, row, lanes, selection->length / lanes, lanes, false);
+  reducer->columns(maxima, row + selection->length / lanes * lanes, selection->length % lanes, 1, 0, true);
+  for (int32_t i = 0; i < lanes; i++) keys[i] = key_of(selection->is_float, maxima, i);
+  settle(keys, lanes, selection->k - 1, selection->k, &(uint32_t){1});
+  const int32_t rank = (int32_t)(keys[selection->k - 1] >> 32);
+  if (rank == INT32_MIN) return false;
+  // Below minus infinity this is a NaN, which stops nothing.
+  *bar = wasm_i32x4_splat(selection->is_float && rank <= 0 ? (1 - rank) | INT32_MIN : rank - 1);
+  return true;
+}
+
 static void select_row(const Selection* selection, int32_t index, Key* keys) {
   const int32_t k = selection->k;
   const int32_t length = selection->length;
   const bool is_float = selection->is_float;
   const int32_t* row = selection->x + index * length;
   uint32_t random = 1;
-  int32_t count = min_i32(length, selection->capacity - 16);
+  v128_t bar = wasm_i32x4_splat(0);
+  int32_t count = find_bar(selection, row, keys, &bar) ? 0 : min_i32(length, selection->capacity - 16);
   for (int32_t i = 0; i < count; i++) keys[i] = key_of(is_float, row, i);
 
-  v128_t bar = wasm_i32x4_splat(0);
   for (int32_t position = count; position < length; position += 16) {
     if (count >= selection->capacity - 16) {
       settle(keys, count, k - 1, k, &random);
@@ -131,7 +149,21 @@ static void select_row(const Selection* selection, int32_t index, Key* keys) {
 static void select_rows(const void* context, int32_t begin, int32_t end, int thread) {
   const Selection* selection = context;
   for (int32_t row = begin; row < end; row++)
-    select_row(selection, row, selection->keys + thread * selection->capacity);
+    select_row(selection, row, selection->keys + thread * (selection->capacity + selection->lanes));
+}
+
+static void select_bools(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
+  const Selection s = *(const Selection*)context;
+  for (int32_t index = begin; index < end; index++) {
+    const bool* row = (const bool*)s.x + index * s.length;
+    bool wanted = true;
+    for (int32_t i = index * s.k, position = 0; i < (index + 1) * s.k; i++) {
+      position = find_bool(row, position, s.length, wanted);
+      if (position >= s.length) position = find_bool(row, 0, s.length, wanted = false);
+      ((bool*)s.values)[i] = wanted;
+      s.indices[i] = position++;
+    }
+  }
 }
 
 static Status prepare(Op* op) {
@@ -150,22 +182,22 @@ static Status prepare(Op* op) {
 
 static Status run(Op* op) {
   const Tensor* x = op_input(op, 0);
-  const Tensor* values = op_output(op, 0);
   Selection* selection = OP_PLAN(op, Selection);
-  selection->values = values->data;
-  if (x->dtype == BOOL) {
-    TRY(op_convert_input(op, 0, I32));
-    SCRATCH(op->scratch, selection->values, values->size);
-  }
+  const int32_t k = selection->k;
+  const int32_t length = selection->length;
+  const int32_t rows = x->size / length;
   selection->x = x->data;
   selection->is_float = x->dtype == F32;
+  selection->values = op_output(op, 0)->data;
   selection->indices = op_output(op, 1)->data;
-  // Room for k more keys between two selections keeps the time linear. The last 16 take one group's candidates.
-  selection->capacity = selection->k + min_i32(selection->length - selection->k, selection->k + 8) + 16;
-  const int32_t rows = x->size / selection->length;
-  SCRATCH(op->scratch, selection->keys, (double)selection->capacity * (rows > 1 ? parallel_threads() : 1));
-  parallel_for(rows, 0.5F * (float)selection->length + 200 * (float)selection->k, select_rows, selection);
-  if (values->dtype == BOOL) convert(values->data, BOOL, selection->values, I32, values->size);
+  if (x->dtype != BOOL) {
+    // Room for k more keys between two selections keeps the time linear. The last 16 take one group's candidates.
+    selection->capacity = k + min_i32(length - k, k + 8) + 16;
+    selection->lanes = k <= length / 8 ? round_up(k + k / 2, length < 256 ? 4 : 16) : 0;
+    SCRATCH(op->scratch, selection->keys,
+            ((double)selection->capacity + selection->lanes) * (rows > 1 ? parallel_threads() : 1));
+  }
+  parallel_for(rows, 0.5F * (float)length + 200 * (float)k, x->dtype == BOOL ? select_bools : select_rows, selection);
   return OK;
 }
 

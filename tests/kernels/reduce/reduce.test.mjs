@@ -158,3 +158,16 @@ describe('localResponseNormalization', () => {
     expectTensor(normalize(1, -27, 1, 1.5), floats([NaN, NaN], [1, 1, 2]));
   });
 });
+
+describe('topk of a sorted row', () => {
+  for (const dtype of ['float32', 'int32']) {
+    it(`finds the last of ascending ${dtype}, and the first of those that tie`, () => {
+      const x = tf.tensor(
+        Array.from({ length: 5003 }, (_, i) => Math.floor(i / 3) - 1667),
+        [5003],
+        dtype,
+      );
+      expectTensor(tf.topk(x, 4).indices, { dtype: 'int32', shape: [4], values: [5001, 5002, 4998, 4999] });
+    });
+  }
+});

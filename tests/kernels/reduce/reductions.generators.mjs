@@ -11,7 +11,12 @@ function reduction({ dtypes = ['float32', 'int32', 'bool'], axisAttr = 'axis', v
       const axes = shape.map((_, i) => (draw.chance() ? i : i - shape.length)).filter(() => draw.chance());
       return { inputs: { x }, attrs: { [axisAttr]: draw.chance(0.1) ? null : axes, keepDims: draw.chance() } };
     },
-    reference({ x }, { [axisAttr]: axes, keepDims }) {
+    reference: function reference({ x }, { [axisAttr]: axes, keepDims }) {
+      if (x.dtype === 'complex64') {
+        const part = (parity) => ({ ...x, dtype: 'float32', values: x.values.filter((_, i) => i % 2 === parity) });
+        const [real, imag] = [0, 1].map((parity) => reference({ x: part(parity) }, { [axisAttr]: axes, keepDims }));
+        return { ...real, dtype: x.dtype, values: real.values.flatMap((value, i) => [value, imag.values[i]]) };
+      }
       const folded = (axis) => !axes || axes.includes(axis) || axes.includes(axis - x.shape.length);
       const kept = x.shape.map((length, axis) => (folded(axis) ? 1 : length));
       const [dtype, identity, fold, finish = (value) => value] = how(x.dtype);
@@ -27,6 +32,7 @@ function reduction({ dtypes = ['float32', 'int32', 'bool'], axisAttr = 'axis', v
   };
 }
 
+const NUMERIC = ['float32', 'int32', 'bool', 'complex64'];
 const specialIntegers = (dtype) => ({ special: dtype === 'int32' });
 const sometimesSpecial = (_, draw) => ({ special: draw.chance(0.3) });
 const add = (a, b) => a + b;
@@ -40,7 +46,12 @@ export default {
   All: reduction({ ...minimum, dtypes: ['bool'] }),
   Any: reduction({ ...maximum, dtypes: ['bool'] }),
   Max: reduction({ ...maximum, axisAttr: 'reductionIndices' }),
-  Mean: reduction({ values: () => ({}), how: () => ['float32', 0, add, (sum, count) => sum / count], tolerance: 1e-6 }),
+  Mean: reduction({
+    dtypes: NUMERIC,
+    values: () => ({}),
+    how: () => ['float32', 0, add, (sum, count) => sum / count],
+    tolerance: 1e-6,
+  }),
   Min: reduction(minimum),
   Prod: reduction({
     values: (dtype) => (dtype === 'float32' ? { min: 0.9, max: 1.1 } : { min: 1, max: 3, special: true }),
@@ -48,6 +59,7 @@ export default {
     tolerance: 1e-4,
   }),
   Sum: reduction({
+    dtypes: NUMERIC,
     values: specialIntegers,
     how: (dtype) => (dtype === 'float32' ? [dtype, 0, add] : ['int32', 0, (a, b) => (a + b) | 0]),
     tolerance: 1e-4,

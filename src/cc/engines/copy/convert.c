@@ -66,7 +66,7 @@ ALWAYS_INLINE void convert_sixteens(char* to, DType to_dtype, const char* from, 
   }
 }
 
-static void convert_blocks(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
+NOINLINE static void convert_blocks(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
   const Conversion* job = context;
   const size_t first = (size_t)begin * BLOCK;
   const int32_t count = (int32_t)(__builtin_elementwise_min((size_t)end * BLOCK, (size_t)job->count) - first);
@@ -88,6 +88,10 @@ static void convert_blocks(const void* context, int32_t begin, int32_t end, UNUS
 void convert(void* to, DType to_dtype, const void* from, DType from_dtype, int32_t count) {
   const Conversion job = {to, from, to_dtype, from_dtype, count};
   parallel_for(divide_up(count, BLOCK), BLOCK / 2.0F, convert_blocks, &job);
+}
+
+void convert_in_task(void* to, DType to_dtype, const void* from, DType from_dtype, int32_t count) {
+  convert_blocks(&(Conversion){to, from, to_dtype, from_dtype, count}, 0, divide_up(count, BLOCK), 0);
 }
 
 // Bool bytes that an application wrote may be other than 0 and 1.

@@ -26,7 +26,8 @@ extern const Reducer REDUCE_ALL, REDUCE_ANY, REDUCE_MAX_F32, REDUCE_MAX_I32, RED
 // The float32 maximum that passes over NaN.
 extern const Reducer REDUCE_MAX_NUMBER;
 
-// Folds the axes in the mask `axes` of `x`, into an `out` that is not empty.
+// Folds the axes in the mask `axes` of `x`, into an `out` that is not empty. Bools are folded as int32, and widened a
+// block at a time. The two parts of complex numbers are folded apart, as floats.
 Status reduce(Scratch* scratch, const Reducer* reducer, void* out, const Tensor* x, uint32_t axes);
 
 // Turns `count` sums into means, on the calling thread.
