@@ -8,9 +8,14 @@ typedef struct {
   double shift;
   double step;
   double origin;
+  // Rounds the product and the sum as TensorFlow does, which decides the nearest pixel at a tie. The fields are floats.
+  bool in_float32;
 } AxisMap;
 
-static inline double axis_position(const AxisMap* map, int32_t i) { return (i + map->shift) * map->step + map->origin; }
+static inline double axis_position(const AxisMap* map, int32_t i) {
+  const double offset = (i + map->shift) * map->step;
+  return map->in_float32 ? (float)offset + (float)map->origin : offset + map->origin;
+}
 
 typedef enum { BILINEAR, NEAREST, FLOOR } Sampling;
 
@@ -46,6 +51,6 @@ typedef struct {
   Region whole;
 } Resampling;
 
-// Fills output 0 from input 0, which is float32 or int32 and not empty. Both are NHWC.
+// Fills output 0 from input 0, which is real and not empty. Both are NHWC.
 // The output is float32, or has the input's dtype if nothing is interpolated.
 Status resample(Op* op, const Resampling* how);

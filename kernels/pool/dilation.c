@@ -27,7 +27,7 @@ static Status prepare(Op* op) {
 }
 
 // The result has the dtype of x, also when the sums need a wider one.
-static Status run(Op* op) {
+static Status dilate(Op* op) {
   const Tensor* out = op_output(op, 0);
   const DType dtype = dtype_upcast(dtype_upcast(out->dtype, I32), op_input(op, FILTER)->dtype);
   TRY(op_convert_input(op, X, dtype));
@@ -39,6 +39,8 @@ static Status run(Op* op) {
   if (dtype != out->dtype) convert(out->data, out->dtype, maxima, dtype, out->size);
   return OK;
 }
+
+static Status run(Op* op) { return run_on_long_rows(op, dilate); }
 
 typedef struct {
   int32_t differentiated;  // the input whose gradient it is

@@ -8,15 +8,14 @@
 
 // Longer folds go in blocks, which keeps a sum accurate.
 #define FOLD_BLOCK 512
-// The most elements from one window to the next for which a flat run beats a fold for each pixel.
-#define FLAT_STRIDE 16
 
 typedef struct {
   Window window;
   const Reducer* reducer;
   bool averages;
   SlidingPool* sliding;
-  const int32_t* x;
+  const void* x;
+  bool widens;  // x holds bools
   int32_t* out;
   int32_t row_size;  // of the input
   int32_t* scratch;  // two rows for each thread, or for `sliding` one row of the identity
@@ -31,8 +30,8 @@ static void fold(const Pool* pool, int32_t* out, const int32_t* x, int32_t count
   } while (j < length);
 }
 
-// `row` holds the folds of `row_count` input rows, and is followed by a spare row.
-static void pool_along_row(const Pool* pool, int32_t* out, int32_t* row, int32_t row_count) {
+// `row` holds the folds of `row_count` input rows.
+static void pool_along_row(const Pool* pool, int32_t* out, const int32_t* row, int32_t* spare, int32_t row_count) {
   const WindowAxis* width = &pool->window.width;
   const int32_t channels = pool->window.channels;
   const Span interior = window_interior(width);
@@ -42,7 +41,7 @@ static void pool_along_row(const Pool* pool, int32_t* out, int32_t* row, int32_t
     pixels = flat && pixel == interior.begin ? span_length(interior) : 1;
     const Span span = pool_span(width, pixel);
     int32_t* to = out + pixel * channels;
-    int32_t* folds = pixels > 1 && width->stride > 1 ? row + pool->row_size : to;
+    int32_t* folds = pixels > 1 && width->stride > 1 ? spare : to;
     const int32_t positions = (pixels - 1) * width->stride + 1;
     fold(pool, folds, row + span.begin * channels, positions * channels, span_length(span), channels, false);
     if (folds != to) {
@@ -52,6 +51,21 @@ static void pool_along_row(const Pool* pool, int32_t* out, int32_t* row, int32_t
     }
     if (pool->averages) divide_sums((float*)to, pixels * channels, (float)max_i32(1, row_count * span_length(span)));
   }
+}
+
+// Folds `rows` input rows in each of `planes`, from the element `first` on. `folds` has room for two rows.
+static const int32_t* fold_rows_under(const Pool* pool, int32_t* folds, int32_t first, int32_t planes, int32_t rows) {
+  const int32_t size = pool->row_size;
+  if (planes * rows == 1 && !pool->widens) return (const int32_t*)pool->x + first;
+  for (int32_t z = 0; z < planes; z++) {
+    const int32_t start = first + z * pool->window.height.in * size;
+    if (!pool->widens) fold(pool, folds, (const int32_t*)pool->x + start, size, rows, size, z > 0);
+    for (int32_t y = 0; pool->widens && y < rows; y++) {
+      convert_in_task(folds + size, I32, (const bool*)pool->x + start + y * size, BOOL, size);
+      fold(pool, folds, folds + size, size, 1, size, y + z > 0);
+    }
+  }
+  return folds;
 }
 
 static void pool_rows(const void* context, int32_t begin, int32_t end, int thread) {
@@ -68,8 +82,9 @@ static void pool_rows(const void* context, int32_t begin, int32_t end, int threa
       continue;
     }
     const int32_t first_plane = plane / w->depth.out * w->depth.in + zs.begin;
-    const int32_t* x = pool->x + (first_plane * w->height.in + ys.begin) * pool->row_size;
+    const int32_t first = (first_plane * w->height.in + ys.begin) * pool->row_size;
     if (pool->sliding) {
+      const int32_t* x = (const int32_t*)pool->x + first;
       const float* rows[3];
       for (int i = 0; i < 3; i++)
         rows[i] = (const float*)(i < span_length(ys) ? x + i * pool->row_size : pool->scratch);
@@ -77,10 +92,8 @@ static void pool_rows(const void* context, int32_t begin, int32_t end, int threa
       continue;
     }
     int32_t* row = pool->scratch + 2 * thread * pool->row_size;
-    for (int32_t z = 0; z < span_length(zs); z++) {
-      fold(pool, row, x + z * w->height.in * pool->row_size, pool->row_size, span_length(ys), pool->row_size, z > 0);
-    }
-    pool_along_row(pool, out, row, span_length(zs) * span_length(ys));
+    pool_along_row(pool, out, fold_rows_under(pool, row, first, span_length(zs), span_length(ys)), row + pool->row_size,
+                   span_length(zs) * span_length(ys));
   }
 }
 
@@ -97,31 +110,35 @@ static Status pool_into(Op* op, Pool* pool) {
     fill_elements(pool->out, &identity, 4, out_size);
     return OK;
   }
-  if (pool_is_identity(w)) {
-    copy_bytes(pool->out, x->data, (size_t)out_size * 4);
-    return OK;
-  }
+  // With no axes to fold, this is a copy.
+  if (pool_is_identity(w)) return reduce(op->scratch, pool->reducer, pool->out, x, 0);
   if (w->channels_first) {
     w->batch *= w->channels;
     w->channels = 1;
   }
   // reduce() would copy a single pixel, and a NaN with it.
   if (window_in_pixels(w) > 1 && covers_axis(&w->depth) && covers_axis(&w->height) && covers_axis(&w->width)) {
-    const Tensor images = {
-        .data = x->data, .size = x->size, .shape = SHAPE(w->batch, window_in_pixels(w), w->channels)};
+    const Tensor images = {.data = x->data,
+                           .dtype = x->dtype,
+                           .size = x->size,
+                           .shape = SHAPE(w->batch, window_in_pixels(w), w->channels)};
     TRY(reduce(op->scratch, pool->reducer, pool->out, &images, 1 << 1));
     if (pool->averages) divide_sums((float*)pool->out, out_size, (float)window_in_pixels(w));
     return OK;
   }
 
   pool->x = x->data;
+  pool->widens = x->dtype == BOOL;
   pool->row_size = w->width.in * w->channels;
   pool->sliding = x->dtype == F32 ? find_sliding_pool(w, pool->averages) : NULL;
-  SCRATCH(op->scratch, pool->scratch, (double)pool->row_size * (pool->sliding ? 1 : 2 * parallel_threads()));
+  const int32_t rows = w->batch * w->depth.out * w->height.out;
+  SCRATCH(op->scratch, pool->scratch,
+          (double)pool->row_size * (pool->sliding ? 1
+                                    : rows > 1    ? 2 * parallel_threads()
+                                                  : 2));
   if (pool->sliding) fill_elements(pool->scratch, &identity, 4, pool->row_size);
   const float rows_read = (float)min_i32(w->depth.taps, w->depth.in) * (float)min_i32(w->height.taps, w->height.in);
-  parallel_for(w->batch * w->depth.out * w->height.out, 50 + 0.3F * (rows_read + 2) * (float)pool->row_size, pool_rows,
-               pool);
+  parallel_for(rows, 50 + 0.3F * (rows_read + 2) * (float)pool->row_size, pool_rows, pool);
   return OK;
 }
 
@@ -132,22 +149,24 @@ static Status prepare(Op* op) {
   return op_declare_output(op, x->dtype, window_output_shape(window, window->channels));
 }
 
-static Status run_average(Op* op) {
+static Status average(Op* op) {
   Pool pool = {*OP_PLAN(op, Window), &REDUCE_SUM_F32, .averages = true, .out = op_output(op, 0)->data};
   return pool_into(op, &pool);
 }
 
-static Status run_max(Op* op) {
+static Status maximize(Op* op) {
   const Tensor* out = op_output(op, 0);
   Pool pool = {*OP_PLAN(op, Window), out->dtype == F32 ? &REDUCE_MAX_NUMBER : &REDUCE_MAX_I32, .out = out->data};
   if (out->dtype != BOOL) return pool_into(op, &pool);
   pool.reducer = &REDUCE_ANY;
-  TRY(op_convert_input(op, 0, I32));
   SCRATCH(op->scratch, pool.out, out->size);
   TRY(pool_into(op, &pool));
   convert(out->data, BOOL, pool.out, I32, out->size);
   return OK;
 }
+
+static Status run_average(Op* op) { return run_on_long_rows(op, average); }
+static Status run_max(Op* op) { return run_on_long_rows(op, maximize); }
 
 KERNEL(AvgPool, .inputs = {{"x", AS_F32}}, .attrs = {POOL_ATTRS}, .prepare = prepare, .run = run_average,
        .row = POOL_2D)

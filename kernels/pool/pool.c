@@ -1,5 +1,7 @@
 #include "kernels/pool/pool.h"
 
+#include "kernels/common/sideways.h"
+
 static Status read_window(const Op* op, const Shape* input, Window* window) {
   const int32_t spatial_rank = ((const PoolRow*)op->kernel->row)->spatial_rank;
   int32_t taps[3];
@@ -18,6 +20,12 @@ Status pool_window(const Op* op, const Shape* input, Window* window) {
   TRY(read_window(op, input, window));
   simplify_identity(window);
   return OK;
+}
+
+Status run_on_long_rows(Op* op, Status run(Op*)) {
+  if (!are_narrow(&op_input(op, 0)->shape, &op_output(op, 0)->shape)) return run(op);
+  swap_height_and_width(OP_PLAN(op, Window));
+  return run_sideways(op, run);
 }
 
 Status expect_output_shape(const Window* window, const Tensor* dy) {

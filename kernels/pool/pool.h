@@ -6,6 +6,9 @@
 
 #define POOL_ATTRS "filterSize", "strides", "pad", "dimRoundingMode"
 
+// The most elements from one window to the next for which a flat run beats a fold for each pixel.
+#define FLAT_STRIDE 16
+
 // The rows of the 2-D and 3-D kernels.
 typedef struct {
   int32_t spatial_rank;
@@ -16,11 +19,20 @@ typedef struct {
 // Reads `filterSize` and the window's attributes. The kernel's row gives the number of spatial axes.
 Status pool_window(const Op* op, const Shape* input, Window* window);
 
+// Calls `run` for an op whose plan is a window. Narrow images are laid on their side first.
+Status run_on_long_rows(Op* op, Status run(Op*));
+
 // Checks that `dy` has the shape of the window's output.
 Status expect_output_shape(const Window* window, const Tensor* dy);
 
 // As pool_window, for a gradient with the inputs `dy` and `input`. It also declares the output.
 Status prepare_pool_gradient(Op* op);
+
+static inline void swap_height_and_width(Window* window) {
+  const WindowAxis height = window->height;
+  window->height = window->width;
+  window->width = height;
+}
 
 // Whether it is a 1x1 pool that keeps the shape.
 static inline bool pool_is_identity(const Window* w) {

@@ -14,12 +14,19 @@ typedef struct {
   bool across_batch;
 } Search;
 
-// One output pixel: its image, and the taps of its window that lie inside.
+// What a vector's lanes hold: four channels of a pixel, or with fewer channels all those of neighbouring pixels.
+typedef struct {
+  __i32x4 offsets;  // in the image, from the first lane's element
+  __i32x4 channels;
+} Lanes;
+
+// The first output pixel of a vector: its image, and the taps of its window that lie inside.
 typedef struct {
   const int32_t* image;
   int32_t origins[3];
   Span taps[3];
   int32_t width_step;  // between two taps, in elements
+  const Lanes* lanes;
 } Site;
 
 ALWAYS_INLINE v128_t best_of_window(bool is_float, const Contest* contest, const Site* site, int32_t channel,
@@ -33,6 +40,9 @@ ALWAYS_INLINE v128_t best_of_window(bool is_float, const Contest* contest, const
   v128_t best = is_float ? splat(-__builtin_inff()) : wasm_i32x4_splat(INT32_MIN);
   v128_t places = wasm_i32x4_splat(-1);
   bool is_first = true;
+  const Lanes lanes = *site->lanes;
+  const bool is_scattered = lanes.offsets[3] != 3;
+  const v128_t weight_bytes = lanes.channels * 0x04040404 + 0x03020100;
 
   for (int32_t i = site->taps[0].begin; i < site->taps[0].end && span_length(site->taps[2]) > 0; i++) {
     for (int32_t j = site->taps[1].begin; j < site->taps[1].end; j++) {
@@ -41,13 +51,15 @@ ALWAYS_INLINE v128_t best_of_window(bool is_float, const Contest* contest, const
       const int32_t in_image = (row * w->width.in + column) * channels + channel;
       const int32_t in_filter = filter ? (j * w->width.taps + site->taps[2].begin) * channels + channel : 0;
       v128_t place = wasm_i32x4_add(wasm_i32x4_splat(contest->locates_in_filter ? in_filter : in_image),
-                                    wasm_i32x4_make(0, 1, 2, 3));
+                                    contest->locates_in_filter ? lanes.channels : lanes.offsets);
       if (is_first) places = place;
       is_first = false;
       NO_UNROLL for (int32_t k = 0; k < span_length(site->taps[2]); k++) {
-        v128_t x = wasm_v128_load(site->image + in_image + k * step);
+        const int32_t* at = site->image + in_image + k * step;
+        v128_t x = is_scattered ? gather_four(at, at + lanes.offsets[1], at + lanes.offsets[2], at + lanes.offsets[3])
+                                : wasm_v128_load(at);
         if (filter) {
-          const v128_t weight = wasm_v128_load(filter + in_filter + k * channels);
+          const v128_t weight = wasm_i8x16_swizzle(wasm_v128_load(filter + in_filter + k * channels), weight_bytes);
           x = is_float ? wasm_f32x4_add(x, weight) : wasm_i32x4_add(x, weight);
         }
         const v128_t wins = !is_float        ? wasm_i32x4_gt(x, best)
@@ -67,6 +79,14 @@ static void search_rows(const void* context, int32_t begin, int32_t end, UNUSED 
   const Search* search = context;
   const Contest* contest = search->contest;
   const Window* w = &contest->window;
+  const Span interior = window_interior(&w->width);
+  const int32_t neighbours = w->channels <= 2 && span_length(interior) >= 4 ? 4 / w->channels : 1;
+  const Lanes of_one = {{0, 1, 2, 3}, {0, 1, 2, 3}};
+  Lanes of_neighbours = of_one;
+  if (neighbours > 1) {
+    of_neighbours.channels &= w->channels - 1;
+    of_neighbours.offsets = (of_one.offsets - of_neighbours.channels) * w->width.stride + of_neighbours.channels;
+  }
   for (int32_t item = begin; item < end; item++) {
     const int32_t y = item % w->height.out;
     const int32_t z = item / w->height.out % w->depth.out;
@@ -75,8 +95,11 @@ static void search_rows(const void* context, int32_t begin, int32_t end, UNUSED 
     Site site = {contest->x + image,
                  {window_origin(&w->depth, z), window_origin(&w->height, y)},
                  {window_taps_inside(&w->depth, z), window_taps_inside(&w->height, y)},
-                 w->height.in > 0 && w->width.dilation < w->width.in ? w->width.dilation * w->channels : 0};
-    for (int32_t x = 0; x < w->width.out; x++) {
+                 w->height.in > 0 && w->width.dilation < w->width.in ? w->width.dilation * w->channels : 0,
+                 NULL};
+    for (int32_t x = 0, pixels = 1; x < w->width.out; x += pixels) {
+      pixels = x >= interior.begin && x <= interior.end - neighbours ? neighbours : 1;
+      site.lanes = pixels > 1 ? &of_neighbours : &of_one;
       site.origins[2] = window_origin(&w->width, x);
       site.taps[2] = window_taps_inside(&w->width, x);
       for (int32_t channel = 0; channel < w->channels; channel += 4) {
@@ -84,9 +107,9 @@ static void search_rows(const void* context, int32_t begin, int32_t end, UNUSED 
         const v128_t best = contest->is_float ? best_of_window(true, contest, &site, channel, &places)
                                               : best_of_window(false, contest, &site, channel, &places);
         const int32_t index = (item * w->width.out + x) * w->channels + channel;
-        if (search->maxima) store_lanes(search->maxima + index, best, w->channels - channel);
+        if (search->maxima) store_lanes(search->maxima + index, best, pixels * w->channels - channel);
         places = wasm_i32x4_add(places, wasm_v128_andnot(base, wasm_i32x4_shr(places, 31)));
-        if (search->places) store_lanes(search->places + index, places, w->channels - channel);
+        if (search->places) store_lanes(search->places + index, places, pixels * w->channels - channel);
       }
     }
   }
@@ -95,10 +118,13 @@ static void search_rows(const void* context, int32_t begin, int32_t end, UNUSED 
 static float taps_inside_at_most(const WindowAxis* axis) { return (float)min_i32(axis->taps, axis->in); }
 
 void find_winners(const Contest* contest, int32_t* maxima, int32_t* places, bool across_batch) {
-  const Window* w = &contest->window;
+  Contest turned = *contest;
+  Window* w = &turned.window;
+  // One column lies in memory as one row does, and so do its taps.
+  if (w->width.in == 1 && w->width.out == 1 && w->width.taps == 1) swap_height_and_width(w);
   const float taps = taps_inside_at_most(&w->depth) * taps_inside_at_most(&w->height) * taps_inside_at_most(&w->width);
   parallel_for(w->batch * w->depth.out * w->height.out, (float)w->width.out * (20 + (float)w->channels * (4 + taps)),
-               search_rows, &(Search){contest, maxima, places, across_batch});
+               search_rows, &(Search){&turned, maxima, places, across_batch});
 }
 
 // Only winners of the same image and channel can meet, so those are summed by one task, in order.

@@ -17,11 +17,28 @@ function linearTaps(position, length) {
   ];
 }
 
-function resizeTaps(bilinear, i, from, to, { alignCorners, halfPixelCenters }) {
+const { fround } = Math;
+
+/** The cubic that has the slope `a` at 1, on a position rounded to 1/1024. */
+function cubicTaps(position, length, halfPixelCenters) {
+  const a = halfPixelCenters ? -0.5 : -0.75;
+  const cubic = (x) => (x <= 1 ? (a + 2) * x ** 3 - (a + 3) * x ** 2 + 1 : a * (x - 1) * (x - 2) ** 2);
+  const rounded = Math.round(position * 1024) / 1024;
+  const around = [-1, 0, 1, 2].map((k) => Math.floor(position) + k);
+  const taps = around
+    .filter((j) => !halfPixelCenters || (j >= 0 && j < length))
+    .map((j) => [j, cubic(Math.abs(j - rounded))]);
+  const total = taps.reduce((sum, [, weight]) => sum + weight, 0);
+  return taps.map(([j, weight]) => [Math.min(Math.max(j, 0), length - 1), weight / total]);
+}
+
+function resizeTaps(method, i, from, to, { alignCorners, halfPixelCenters }) {
   const scale = alignCorners && to > 1 ? (from - 1) / (to - 1) : from / to;
   const half = halfPixelCenters ? 0.5 : 0;
-  if (bilinear) return linearTaps(scale * (i + half) - half, from);
-  return [[Math.min(from - 1, (alignCorners ? Math.round : Math.floor)(scale * (i + half))), 1]];
+  if (method === 'bilinear') return linearTaps(scale * (i + half) - half, from);
+  const position = fround(fround(scale) * (i + half));
+  if (method === 'bicubic') return cubicTaps(fround(position - half), from, halfPixelCenters);
+  return [[Math.min(from - 1, (alignCorners ? Math.round : Math.floor)(position)), 1]];
 }
 
 function forEachTap(rows, columns, f) {
@@ -41,7 +58,7 @@ function cropTaps(i, from, to, length, count, method) {
 }
 
 /** The transpose of the forward op, which is linear. */
-const resizeGrad = (bilinear) => ({
+const resizeGrad = (method) => ({
   call(draw) {
     const images = draw.tensor(imageShape(draw));
     const attrs = resizeAttrs(draw);
@@ -49,7 +66,7 @@ const resizeGrad = (bilinear) => ({
   },
   reference({ images: { shape }, dy }, attrs) {
     const dx = build('float32', shape, () => 0);
-    const taps = (i, axis) => resizeTaps(bilinear, i, shape[axis], dy.shape[axis], attrs);
+    const taps = (i, axis) => resizeTaps(method, i, shape[axis], dy.shape[axis], attrs);
     forEachPosition(dy.shape, ([b, row, column, c], i) => {
       forEachTap(taps(row, 1), taps(column, 2), (y, x, weight) => {
         dx.values[indexOf(shape, [b, y, x, c])] += weight * dy.values[i];
@@ -86,6 +103,19 @@ export default {
       }),
     tolerance: 2e-6,
   },
+  ResizeBicubic: {
+    call: (draw) => ({
+      inputs: { images: draw.tensor(imageShape(draw), draw.pick('float32', 'float32', 'int32')) },
+      attrs: resizeAttrs(draw),
+    }),
+    reference: ({ images }, attrs) =>
+      build('float32', [images.shape[0], ...attrs.size, images.shape[3]], (b, y, x, c) => {
+        const taps = (i, axis) => resizeTaps('bicubic', i, images.shape[axis + 1], attrs.size[axis], attrs);
+        return weightedSum(images, b, c, taps(y, 0), taps(x, 1));
+      }),
+    tolerance: 1e-5,
+  },
+  ResizeBicubicGrad: resizeGrad('bicubic'),
   ResizeBilinear: {
     call: (draw) => ({
       inputs: { images: draw.tensor(imageShape(draw), draw.pick('float32', 'float32', 'int32', 'bool')) },
@@ -93,7 +123,7 @@ export default {
     }),
     tolerance: 2e-6,
   },
-  ResizeBilinearGrad: resizeGrad(true),
+  ResizeBilinearGrad: resizeGrad('bilinear'),
   ResizeNearestNeighbor: {
     call: (draw) => ({
       inputs: { images: draw.tensor(imageShape(draw), draw.pick('float32', 'int32'), { special: true }) },
@@ -101,9 +131,9 @@ export default {
     }),
     reference: ({ images }, attrs) =>
       build(images.dtype, [images.shape[0], ...attrs.size, images.shape[3]], (b, y, x, c) => {
-        const nearest = (i, axis) => resizeTaps(false, i, images.shape[axis + 1], attrs.size[axis], attrs)[0][0];
+        const nearest = (i, axis) => resizeTaps('nearest', i, images.shape[axis + 1], attrs.size[axis], attrs)[0][0];
         return at(images, b, nearest(y, 0), nearest(x, 1), c);
       }),
   },
-  ResizeNearestNeighborGrad: resizeGrad(false),
+  ResizeNearestNeighborGrad: resizeGrad('nearest'),
 };

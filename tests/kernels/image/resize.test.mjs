@@ -41,6 +41,10 @@ describe('resizing', () => {
       [67, 50],
     ],
     [
+      [2, 3001, 2, 2],
+      [5003, 3],
+    ],
+    [
       [1, 1, 70001, 1],
       [2, 50021],
     ],
@@ -98,4 +102,33 @@ describe('cropAndResize', () => {
       expectRefusal(() => tf.image.cropAndResize(row([1, 2]), [[0, 0, 1, 1]], [image], [1, 2]), /boxInd\[0\] is -?1/);
     }
   });
+});
+
+describe('nearest sampling at a tie', () => {
+  const ramp = (length) => row(Array.from({ length }, (_, i) => i));
+  const picks = (image, begin, end) => Array.from(image.dataSync().slice(begin, end));
+
+  // The expected pixels are TensorFlow 2.19's.
+  it('rounds as float32 does, along either axis', () => {
+    assert.deepEqual(picks(tf.image.resizeNearestNeighbor(ramp(1920), [1, 416]), 12, 15), [55, 60, 64]);
+    const column = tf.reshape(ramp(1920), [1, 1920, 1, 1]);
+    assert.deepEqual(picks(tf.image.resizeNearestNeighbor(column, [416, 9]), 117, 118), [60]);
+  });
+
+  it('sends the gradient to the pixel that was picked', () => {
+    const inputs = { images: ramp(1920), dy: tf.ones([1, 1, 416, 1]) };
+    assert.deepEqual(picks(tf.engine().runKernel('ResizeNearestNeighborGrad', inputs, {}), 59, 61), [0, 1]);
+  });
+});
+
+describe('resampling rows longer than a strip', () => {
+  for (const dtype of ['float32', 'bool']) {
+    it(`crops ${dtype} with part of each row outside the image`, () => {
+      const boxes = floats([2, 4], [0, -0.61, 1.3, 1.2, 1, 1.1, 0, 0.3]);
+      const boxInd = { dtype: 'int32', shape: [2], values: [1, 0] };
+      const inputs = { image: seededTensor(1, [2, 3, 900, 2], dtype), boxes, boxInd };
+      const call = { inputs, attrs: { cropSize: [4, 4500], method: 'bilinear', extrapolationValue: 9 } };
+      expectTensor(runKernel('CropAndResize', call)[0], onCpu(() => runKernel('CropAndResize', call))[0], 2e-6);
+    });
+  }
 });

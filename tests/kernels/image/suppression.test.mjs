@@ -7,13 +7,19 @@ import { floats } from './images.mjs';
 const kept = (...args) => [...tf.image.nonMaxSuppression(...args).dataSync()];
 
 describe('nonMaxSuppression', () => {
-  it('decides in doubles at the threshold', () => {
+  it('keeps a box whose overlap equals the threshold, as a double or as a float32', () => {
     const boxes = [
       [0, 0, 1, 10],
-      [0, 0, 1, 3],
+      [0, 0, 1, 7],
     ];
-    assert.deepEqual(kept(boxes, [2, 1], 2, 0.3), [0]);
-    assert.deepEqual(kept(boxes, [2, 1], 2, 0.3 + 1e-12), [0, 1]);
+    assert.deepEqual(kept(boxes, [2, 1], 2, 0.7), [0, 1]);
+    assert.deepEqual(kept(boxes, [2, 1], 2, Math.fround(0.7)), [0, 1]);
+    assert.deepEqual(kept(boxes, [2, 1], 2, 0.6999999), [0]);
+  });
+
+  it('drops at threshold 0 only the boxes that overlap', () => {
+    const boxes = [0, 1, 5, 5.5].map((x) => [0, x, 1, x + 1]);
+    assert.deepEqual(kept(boxes, [4, 3, 2, 1], 4, 0), [0, 1, 2]);
   });
 
   it('drops a NaN score, and lets a NaN box suppress nothing', () => {

@@ -59,6 +59,8 @@ function drawWindow(draw, rank, { rounds = true, dilates = false } = {}) {
   const side = () => (pad === 'same' ? 1 : extent) + draw.int(0, rank === 2 ? 5 : 2);
   const [batch, channels] = draw.chance() ? [1, draw.pick(16, 17, 37)] : [draw.length(3), draw.length(5)];
   const shape = [batch, ...draw.list(rank, side), rank === 2 ? channels : Math.min(channels, 17)];
+  // Tall images are laid on their side, and wide ones of few channels put several pixels in a vector.
+  if (channels < 5 && draw.chance()) shape[draw.int(rank - 1, rank)] += draw.int(8, 40);
   return { shape, attrs, outShape: geometry(shape, attrs).outShape };
 }
 
