@@ -14,12 +14,10 @@ list(FILTER SOURCES EXCLUDE REGEX "/src/cc/base/parallel\\.c$")
 set(COMMON_OPTIONS -O2 -msimd128 -ffp-contract=off -fno-math-errno -DNDEBUG -mllvm=-disable-loop-idiom-all)
 set(OUR_OPTIONS -Wall -Wextra -Werror -I${PROJECT_SOURCE_DIR}/src/cc -I${PROJECT_SOURCE_DIR})
 
-# Adds the object library NAME: the runtime, the kernels and XNNPACK's microkernels for one instruction set.
+# Adds the object library NAME: the runtime, the kernels and XNNPACK's tall microkernel for one instruction set.
 # A static archive would not do, since the linker drops kernels that nothing but their constructor refers to.
-function(add_kernels name isa)
-  set(microkernels
-    ${XNNPACK_DIR}/src/f32-gemm/gen/f32-gemm-4x8-${isa}-loadsplat.c
-    ${XNNPACK_DIR}/src/f32-igemm/gen/f32-igemm-4x8-${isa}-loadsplat.c)
+function(add_kernels name tall_tile)
+  set(microkernels ${XNNPACK_DIR}/src/f32-igemm/gen/f32-igemm-${tall_tile}-splat.c)
   add_library(${name} OBJECT ${SOURCES} ${microkernels})
   target_compile_options(${name} PRIVATE ${COMMON_OPTIONS} ${ARGN})
   target_include_directories(${name} SYSTEM PRIVATE ${XNNPACK_DIR}/src ${XNNPACK_DIR}/include ${PTHREADPOOL_DIR}/include)
@@ -27,8 +25,8 @@ function(add_kernels name isa)
 endfunction()
 set_source_files_properties(${SOURCES} src/cc/base/parallel.c PROPERTIES COMPILE_OPTIONS "${OUR_OPTIONS}")
 
-add_kernels(kernels-simd wasmsimd)
-add_kernels(kernels-relaxed-simd wasmrelaxedsimd-fma -mrelaxed-simd)
+add_kernels(kernels-simd 5x8-wasmsimd)
+add_kernels(kernels-relaxed-simd 6x8-wasmrelaxedsimd-fma -mrelaxed-simd)
 
 # Linked at -O1, which skips Binaryen: it takes far longer than the link, and it inlines the microkernels that
 # must stay functions of their own to keep their accumulators in registers.
@@ -56,7 +54,7 @@ add_binary(threaded-relaxed-simd kernels-relaxed-simd)
 # For tests alone. The sanitizers' runtime needs Emscripten's glue, and a heap that never grows keeps the shim's
 # views valid without a hook.
 function(add_test_build name)
-  add_kernels(kernels-${name} wasmsimd -O1 -g -Wno-pass-failed ${ARGN})
+  add_kernels(kernels-${name} 5x8-wasmsimd -O1 -g -Wno-pass-failed ${ARGN})
   add_executable(${name} src/cc/base/parallel.c $<TARGET_OBJECTS:kernels-${name}>)
   set_target_properties(${name} kernels-${name} PROPERTIES EXCLUDE_FROM_ALL ON)
   target_compile_options(${name} PRIVATE ${COMMON_OPTIONS} -g ${ARGN})

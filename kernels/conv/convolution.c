@@ -3,6 +3,7 @@
 
 #include "engines/copy/copy.h"
 #include "engines/gemm/gemm.h"
+#include "kernels/conv/planar.h"
 #include "kernels/conv/winograd/winograd.h"
 #include "simd/simd.h"
 
@@ -16,6 +17,7 @@ typedef struct {
   int32_t rows;
   Span interior;       // of the width
   int32_t width_taps;  // 1 when a whole row of the filter is one run
+  int32_t taps;
 } Patches;
 
 // Each lane follows one output pixel. Addresses may wrap around until they are known to be inside.
@@ -111,73 +113,124 @@ static Status pad_width(Scratch* scratch, Patches* patches, Span read, int32_t p
   return OK;
 }
 
-static Status convolve_patches(Scratch* scratch, const Convolution* conv, const Gemm* product) {
+static Status find_patches(Scratch* scratch, const Convolution* conv, const Gemm* product, Patches* patches) {
   const Window* w = &conv->window;
-  Patches patches = {.window = *w, .x = conv->x, .rows = product->band.end, .width_taps = w->width.taps};
-  Packed filter = {.taps = window_taps(w), .run = w->channels, .columns = conv->out_channels};
-
+  *patches = (Patches){.window = *w, .x = conv->x, .rows = product->band.end, .width_taps = w->width.taps};
   const int32_t reach = (w->width.out - 1) * w->width.stride + w->width.taps;
   const int32_t padded_width = max_i32(reach, w->width.pad + w->width.in);
   const bool is_padded = padded_width > w->width.in;
+  // The bits of a narrow product depend on the length of its runs.
   const bool is_worth_padding = (w->channels < FEW_CHANNELS && padded_width / 4 <= w->width.in) ||
-                                (conv->padding_is_data && conv->out_channels <= 4);
-  if (w->width.taps > 1 && w->width.dilation == 1 && (!is_padded || is_worth_padding)) {
+                                (conv->padding_is_data && conv->out_channels <= 2 * NARROW_COLUMNS);
+  if (w->width.taps > 1 && w->width.dilation == 1 && product->b.count == 1 && (!is_padded || is_worth_padding)) {
     const Span lines = {product->band.begin / w->width.out, product->band.end / w->width.out};
-    if (is_padded) TRY(pad_width(scratch, &patches, lines_read(w, lines), padded_width));
-    patches.width_taps = 1;
-    filter.taps /= w->width.taps;
-    filter.run *= w->width.taps;
+    if (is_padded) TRY(pad_width(scratch, patches, lines_read(w, lines), padded_width));
+    patches->width_taps = 1;
   }
-
+  patches->taps = w->depth.taps * w->height.taps * patches->width_taps;
+  const int32_t zero_count = window_taps(w) / patches->taps * w->channels;
   float* zeros = NULL;
-  SCRATCH(scratch, zeros, filter.run);
-  FILL_ZEROS(zeros, filter.run);
-  patches.zeros = zeros;
-  patches.interior = window_interior(&patches.window.width);
-  const int32_t reversed_taps = conv->filter_is_reversed ? window_taps(w) : 0;
-  TRY(pack_matrices(scratch,
-                    &(Matrices){.data = conv->filter, .count = 1, .is_tensor = true, .reversed_taps = reversed_taps},
-                    &filter));
-  return gemm_located(scratch, product, locate_patches, &patches, &filter);
+  SCRATCH(scratch, zeros, zero_count);
+  FILL_ZEROS(zeros, zero_count);
+  patches->zeros = zeros;
+  patches->interior = window_interior(&patches->window.width);
+  return OK;
 }
 
-static bool maps_pixel_to_pixel(const WindowAxis* axis) {
-  return axis->taps == 1 && axis->pad == 0 && axis->in == axis->out && (axis->stride == 1 || axis->in == 1);
+static bool is_pointwise(const WindowAxis* axis) { return axis->taps == 1 && (axis->stride == 1 || axis->out == 1); }
+
+static bool is_unpadded(const WindowAxis* axis) {
+  return axis->pad == 0 && axis->in == axis->out + axis->taps - 1 && (axis->dilation == 1 || axis->taps == 1);
 }
 
-static bool covers_input(const WindowAxis* axis) {
-  return axis->out == 1 && axis->pad == 0 && axis->taps == axis->in && (axis->dilation == 1 || axis->in == 1);
+static bool on_all_axes(const Window* w, bool holds(const WindowAxis*)) {
+  return holds(&w->depth) && holds(&w->height) && holds(&w->width);
 }
 
-// Whether the input, as it lies, is the matrix of its patches.
-static bool patches_are_rows(const Window* w) {
-  return (maps_pixel_to_pixel(&w->depth) && maps_pixel_to_pixel(&w->height) && maps_pixel_to_pixel(&w->width)) ||
-         (covers_input(&w->depth) && covers_input(&w->height) && covers_input(&w->width));
+// Makes the patches in the band the product's `a`.
+static Status copy_patches(Scratch* scratch, const Patches* patches, Gemm* product) {
+  const int32_t run = product->depth / patches->taps;
+  const float** runs = NULL;
+  float* to = NULL;
+  SCRATCH(scratch, runs, 2.0 * TILE_ROWS * patches->taps);
+  SCRATCH(scratch, to, (double)(product->band.end - product->band.begin) * product->depth);
+  product->a.data = to - product->band.begin * product->depth;
+  for (int32_t row = product->band.begin; row < product->band.end; row++) {
+    locate_patches(patches, row, runs, (uint32_t*)(runs + TILE_ROWS * patches->taps));
+    for (int32_t tap = 0; tap < patches->taps; tap++, to += run)
+      copy_bytes(to, runs[TILE_ROWS * tap], run * sizeof(float));
+  }
+  return OK;
 }
 
-Status convolve(Scratch* scratch, const Convolution* conv) {
+static Status convolve_directly(Scratch* scratch, const Convolution* conv, Gemm product, bool is_product) {
+  if (is_product && on_all_axes(&conv->window, is_unpadded)) return gemm(scratch, &product);
+  Patches patches;
+  TRY(find_patches(scratch, conv, &product, &patches));
+  if (is_product) {
+    TRY(copy_patches(scratch, &patches, &product));
+    return gemm(scratch, &product);
+  }
+  Epilogue epilogue = *conv->epilogue;
+  if (epilogue.bias && product.b.count > 1) {
+    // The last group's last panel may start at any channel.
+    float* bias = NULL;
+    SCRATCH(scratch, bias, (double)conv->out_channels + PANEL_COLUMNS);
+    copy_bytes(bias, epilogue.bias, conv->out_channels * sizeof(float));
+    FILL_ZEROS(bias + conv->out_channels, PANEL_COLUMNS);
+    epilogue.bias = bias;
+    product.epilogue = &epilogue;
+  }
+  const LocatedRows rows = {locate_patches, &patches, patches.taps, conv->window.channels / product.b.count};
+  return gemm_located(scratch, &product, &rows);
+}
+
+static Gemm as_product(const Convolution* conv) {
   const Window* w = &conv->window;
-  const bool is_empty = !w->channels || !w->depth.in || !w->height.in || !w->width.in;
+  const int32_t groups = max_i32(1, conv->groups);
   const Span lines = span_or_all(conv->lines, w->batch * w->depth.out * w->height.out);
-  const Gemm product = {
+  return (Gemm){
       .batches = 1,
       .rows = w->batch * window_out_pixels(w),
-      .depth = is_empty ? 0 : window_taps(w) * w->channels,
-      .columns = conv->out_channels,
+      .depth = window_taps(w) * (w->channels / groups),
+      .columns = conv->out_channels / groups,
       .a = {.data = conv->x, .count = 1},
-      .b = {.data = conv->filter, .count = 1, .is_tensor = true},
+      .b = {.data = conv->filter,
+            .count = groups,
+            .is_tensor = true,
+            .stride = conv->out_channels,
+            .step = groups > 1 ? conv->out_channels / groups : 0,
+            .reversed_taps = conv->filter_is_reversed ? window_taps(w) : 0},
       .epilogue = conv->epilogue,
       .out = conv->out,
       .out_stride = conv->out_stride ? conv->out_stride : conv->out_channels,
       .options = conv->options,
       .band = {lines.begin * w->width.out, lines.end * w->width.out},
   };
-  if (is_empty || (patches_are_rows(w) && !conv->filter_is_reversed)) return gemm(scratch, &product);
+}
+
+Status convolve(Scratch* scratch, const Convolution* conv) {
+  const Window* w = &conv->window;
+  Gemm product = as_product(conv);
+  if (!w->channels || !w->depth.in || !w->height.in || !w->width.in) {
+    product.depth = 0;
+    product.columns = conv->out_channels;
+    return gemm(scratch, &product);
+  }
+  // These are products whatever their padding, so that it makes no difference whether the image holds it.
+  const bool is_product =
+      conv->groups <= 1 && !conv->filter_is_reversed && (window_out_pixels(w) == 1 || on_all_axes(w, is_pointwise));
   void* const mark = scratch_mark(scratch);
   bool done = false;
-  if (conv->options & OPTION_WINOGRAD) TRY(convolve_winograd(scratch, conv, &done));
+  const bool has_rivals = !is_product && conv->groups <= 1;
+  if (has_rivals) TRY(convolve_planar(scratch, conv, &done));
+  if (has_rivals && !done && conv->options & OPTION_WINOGRAD && convolve_winograd(scratch, conv, &done) != OK) {
+    // It fails only for memory, of which the direct algorithm needs far less.
+    weight_cache_abandon_op();
+    done = false;
+  }
   TRY(scratch_release(scratch, mark));
-  if (!done) TRY(convolve_patches(scratch, conv, &product));
+  if (!done) TRY(convolve_directly(scratch, conv, product, is_product));
   return scratch_release(scratch, mark);
 }
 

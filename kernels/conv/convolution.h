@@ -14,6 +14,9 @@ typedef struct {
   const float* filter;
   bool filter_is_reversed;  // its last tap comes first, and a dense one is [taps, out channels, in channels]
   int32_t out_channels;
+  // A dense convolution may divide both kinds of channel into groups, each a convolution of its own. The filter then
+  // has the input channels of one group. 0 means 1.
+  int32_t groups;
   uint32_t options;
   const Epilogue* epilogue;
   float* out;  // not empty

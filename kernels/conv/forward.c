@@ -14,6 +14,22 @@ typedef struct {
   BiasActivation ending;
 } Plan;
 
+// The filter has the input channels of one group, and the output channels of all.
+static Status read_groups(Op* op, int32_t in_channels, int32_t out_channels, Convolution* conv) {
+  const int32_t channels = conv->window.channels;
+  conv->groups = 1;
+  TRY(attr_int_or(op, "groups", 1, &conv->groups));
+  if (conv->groups == 1) {
+    ENSURE(in_channels == channels, "the filter has %d input channels, but x has %d", in_channels, channels);
+    return OK;
+  }
+  ENSURE((int64_t)in_channels * conv->groups == channels,
+         "the filter has %d input channels for each of %d groups, but x has %d", in_channels, conv->groups, channels);
+  ENSURE(out_channels % conv->groups == 0, "the filter's %d output channels do not divide into %d groups", out_channels,
+         conv->groups);
+  return OK;
+}
+
 static Status prepare(Op* op) {
   const Row* row = op->kernel->row;
   Plan* plan = OP_PLAN(op, Plan);
@@ -24,8 +40,7 @@ static Status prepare(Op* op) {
   TRY(op_expect_rank(op, 1, row->spatial_rank + 2));
   TRY(window_from_attrs(op, &op_input(op, 0)->shape, row->spatial_rank, filter, window));
   const int32_t in_channels = filter[row->spatial_rank];
-  ENSURE(in_channels == window->channels, "the filter has %d input channels, but x has %d", in_channels,
-         window->channels);
+  TRY(read_groups(op, in_channels, filter[row->spatial_rank + 1], &plan->conv));
   const int64_t out_channels = (int64_t)filter[row->spatial_rank + 1] * (row->depthwise ? in_channels : 1);
   ENSURE(out_channels <= INT32_MAX, "the result is too large: it would have %lld channels", out_channels);
   plan->conv.out_channels = (int32_t)out_channels;
@@ -54,7 +69,10 @@ static Status run(Op* op) {
       move_channels_last(interleaved, x->data, window->batch, window->channels, window_in_pixels(window));
     conv->x = interleaved;
   }
-  TRY(row->depthwise ? convolve_depthwise(op->scratch, conv) : convolve(op->scratch, conv));
+  // Groups of one input channel are a depthwise convolution, whose filter lies the same way.
+  const bool is_depthwise =
+      row->depthwise || (conv->groups > 1 && conv->groups == window->channels && !conv->out_stride);
+  TRY(is_depthwise ? convolve_depthwise(op->scratch, conv) : convolve(op->scratch, conv));
   if (window->channels_first) {
     // NOLINTNEXTLINE(readability-suspicious-call-argument): swapped, it moves the channels back
     move_channels_last(out->data, conv->out, window->batch, window_out_pixels(window), conv->out_channels);
@@ -69,9 +87,10 @@ static Status run(Op* op) {
 #define ROW(...) \
   .prepare = prepare, .run = run, .row = &(const Row) { __VA_ARGS__ }
 
-KERNEL(Conv2D, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(.spatial_rank = 2))
+KERNEL(Conv2D, .inputs = {INPUTS}, .attrs = {ATTRS, "groups"}, ROW(.spatial_rank = 2))
 KERNEL(Conv3D, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(.spatial_rank = 3))
 KERNEL(DepthwiseConv2dNative, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(.spatial_rank = 2, .depthwise = true))
-KERNEL(FusedConv2D, .inputs = {INPUTS, FUSED_INPUTS(AS_F32)}, .attrs = {ATTRS, FUSED_ATTRS}, ROW(.spatial_rank = 2))
+KERNEL(FusedConv2D, .inputs = {INPUTS, FUSED_INPUTS(AS_F32)}, .attrs = {ATTRS, FUSED_ATTRS, "groups"},
+       ROW(.spatial_rank = 2))
 KERNEL(FusedDepthwiseConv2D, .inputs = {INPUTS, FUSED_INPUTS(AS_F32)}, .attrs = {ATTRS, FUSED_ATTRS},
        ROW(.spatial_rank = 2, .depthwise = true))

@@ -1,8 +1,10 @@
 // BatchMatMul and _FusedMatMul.
 #include "engines/broadcast/broadcast.h"
+#include "engines/copy/copy.h"
 #include "engines/gemm/gemm.h"
 #include "kernels/common/bias_activation.h"
 #include "runtime/kernel.h"
+#include "simd/simd.h"
 
 typedef struct {
   Gemm product;
@@ -89,6 +91,42 @@ static Status list_matrices(Op* op, const Plan* plan, const Tensor* operand, int
   return OK;
 }
 
+// Points at a copy of complex matrices of `rows` x `columns` that is not transposed.
+static Status untranspose_complex(Op* op, Matrices* matrices, int32_t rows, int32_t columns) {
+  if (!matrices->transposed) return OK;
+  const View stored = view_dense(matrices->data, 8, 3, (int32_t[]){matrices->count, columns, rows});
+  const View plain = view_permuted(&stored, (int32_t[]){0, 2, 1});
+  float* copy = NULL;
+  SCRATCH(op->scratch, copy, 2.0 * matrices->count * rows * columns);
+  copy_view_out(copy, &plain);
+  *matrices = (Matrices){.data = copy, .count = matrices->count};
+  return OK;
+}
+
+// Makes a complex product a real one of twice the depth and columns: the real and imaginary parts in a row of `a`
+// multiply a row of `b` and i times that row.
+static Status split_complex(Op* op, Gemm* product) {
+  TRY(untranspose_complex(op, &product->a, product->rows, product->depth));
+  TRY(untranspose_complex(op, &product->b, product->depth, product->columns));
+  product->depth *= 2;
+  product->columns *= 2;
+  const int32_t length = product->columns;
+  const float* from = product->b.data;
+  float* to = NULL;
+  SCRATCH(op->scratch, to, 4.0 * op_input(op, 1)->size);
+  product->b = (Matrices){.data = to, .count = product->b.count};
+  for (int32_t left = op_input(op, 1)->size; left > 0; left -= length / 2, from += length, to += 2 * length) {
+    NO_UNROLL for (int32_t i = 0; i < length; i += 4) {
+      const v128_t z = wasm_v128_load(from + i);
+      store_lanes(to + i, z, length - i);
+      store_lanes(to + length + i, wasm_i32x4_shuffle(z, wasm_f32x4_neg(z), 5, 0, 7, 2), length - i);
+    }
+  }
+  // The promise of reduced precision is for float32.
+  product->options &= ~OPTION_REDUCED_PRECISION;
+  return OK;
+}
+
 static Status run(Op* op) {
   Plan* plan = OP_PLAN(op, Plan);
   Gemm* product = &plan->product;
@@ -96,6 +134,7 @@ static Status run(Op* op) {
   TRY(bias_activation_epilogue(op, &plan->ending, &epilogue));
   TRY(list_matrices(op, plan, op_input(op, 0), product->a.count, &product->a_of_batch));
   TRY(list_matrices(op, plan, op_input(op, 1), product->b.count, &product->b_of_batch));
+  if (op_output(op, 0)->dtype == C64) TRY(split_complex(op, product));
   product->epilogue = product->integers ? NULL : &epilogue;
   product->out = op_output(op, 0)->data;
   TRY(gemm(op->scratch, product));
@@ -103,7 +142,7 @@ static Status run(Op* op) {
   return OK;
 }
 
-KERNEL(BatchMatMul, .inputs = {{"a", REAL}, {"b", REAL}}, .attrs = {"transposeA", "transposeB"}, .prepare = prepare,
-       .run = run)
+KERNEL(BatchMatMul, .inputs = {{"a", NUMERIC}, {"b", NUMERIC}}, .attrs = {"transposeA", "transposeB"},
+       .prepare = prepare, .run = run)
 KERNEL(_FusedMatMul, .inputs = {{"a", REAL}, {"b", REAL}, FUSED_INPUTS(REAL)},
        .attrs = {"transposeA", "transposeB", FUSED_ATTRS}, .prepare = prepare, .run = run)

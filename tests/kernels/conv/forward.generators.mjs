@@ -3,7 +3,7 @@ import { convolve, finish, withFusion } from './reference.mjs';
 const UNIT = { min: -1, max: 1 };
 
 /** Half are of the kinds that models have, which take the fast paths; the rest mix every attribute. */
-function convolutionCall(draw, spatialRank, depthwise) {
+function convolutionCall(draw, spatialRank, depthwise, groups) {
   const usual = spatialRank === 2 && draw.chance();
   const taps = usual
     ? draw.pick([1, 1], [3, 3], [3, 3], [3, 3], [5, 5], [1, 7], [7, 1], [3, 5], [1, 3])
@@ -18,18 +18,20 @@ function convolutionCall(draw, spatialRank, depthwise) {
   const channels = usual ? draw.pick(3, 16, 17, 24, 37) : draw.length(17);
   const width = depthwise ? draw.pick(1, 1, 1, 2, 3) : usual ? draw.pick(1, 4, 16, 19, 37) : draw.length(17);
   const batch = draw.pick(1, 1, 2);
-  const shape = channelsFirst ? [batch, channels, ...lengths] : [batch, ...lengths, channels];
+  const allChannels = channels * (groups ?? 1);
+  const shape = channelsFirst ? [batch, allChannels, ...lengths] : [batch, ...lengths, allChannels];
   const x = draw.tensor(shape, 'float32', UNIT);
   if (x.values.length > 0 && draw.chance(0.15)) {
     x.values[draw.int(0, x.values.length - 1)] = draw.pick(NaN, Infinity, -Infinity);
   }
   const spatial = spatialRank === 2 ? 'HW' : 'DHW';
   return {
-    inputs: { x, filter: draw.tensor([...taps, channels, width], 'float32', UNIT) },
+    inputs: { x, filter: draw.tensor([...taps, channels, width * (groups ?? 1)], 'float32', UNIT) },
     attrs: {
       strides,
       dilations,
       pad,
+      groups,
       dataFormat: channelsFirst ? `NC${spatial}` : `N${spatial}C`,
       dimRoundingMode: typeof pad === 'string' ? undefined : draw.pick(undefined, 'floor', 'round', 'ceil'),
     },
@@ -44,7 +46,7 @@ const plain = (spatialRank, depthwise) => ({
 
 const fused = (depthwise) => ({
   call(draw) {
-    const call = convolutionCall(draw, 2, depthwise);
+    const call = convolutionCall(draw, 2, depthwise, depthwise ? undefined : draw.pick(undefined, undefined, 2, 3));
     const { x, filter } = call.inputs;
     // The reference on no images gives the shape at no cost.
     const { shape } = convolve({ x: { ...x, shape: x.shape.with(0, 0) }, filter }, call.attrs, depthwise);

@@ -41,8 +41,9 @@ export function convolve({ x, filter }, attrs, depthwise = false) {
   const lengths = channelsFirst ? x.shape.slice(2) : x.shape.slice(1, -1);
   const axes = geometry(lengths, filter.shape.slice(0, -2), attrs, channelsFirst);
   const [channels, width] = filter.shape.slice(-2);
+  const groups = depthwise ? 1 : (attrs.groups ?? 1);
   const pixels = lengths.reduce((a, b) => a * b);
-  const [pixelStride, channelStride] = channelsFirst ? [1, pixels] : [channels, 1];
+  const [pixelStride, channelStride] = channelsFirst ? [1, pixels] : [groups * channels, 1];
   const shape = [x.shape[0], ...axes.map((axis) => axis.out)];
   shape.splice(channelsFirst ? 1 : shape.length, 0, depthwise ? channels * width : width);
 
@@ -52,9 +53,10 @@ export function convolve({ x, filter }, attrs, depthwise = false) {
     const key = position.reduce((index, place, i) => index * axes[i].out + place, 0);
     if (!known.has(key)) known.set(key, tapsOf(axes, position));
     const [first, end] = depthwise ? [Math.floor(k / width), Math.floor(k / width) + 1] : [0, channels];
+    const group = depthwise ? 0 : Math.floor((k * groups) / width);
     let sum = 0;
     for (const [pixel, tap] of known.get(key)) {
-      const from = image * pixels * channels + pixel * pixelStride;
+      const from = image * pixels * groups * channels + pixel * pixelStride + group * channels * channelStride;
       for (let c = first; c < end; c++) {
         sum += x.values[from + c * channelStride] * filter.values[(tap * channels + c) * width + (k % width)];
       }

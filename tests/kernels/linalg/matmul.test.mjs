@@ -1,6 +1,7 @@
-import { tf } from '../../support/backend.mjs';
+import assert from 'node:assert/strict';
+import { cwasm, tf } from '../../support/backend.mjs';
 import { seededTensor } from '../../support/draw.mjs';
-import { at, build, expectTensor, toTensor } from '../../support/plain.mjs';
+import { at, build, expectTensor, toPlain, toTensor } from '../../support/plain.mjs';
 import { matMul } from './matmul.generators.mjs';
 
 const UNIT = { min: -1, max: 1 };
@@ -9,22 +10,23 @@ const TRANSPOSITIONS = [false, true].flatMap((transposeA) =>
 );
 
 describe('matMul', () => {
-  // Past one block of columns, one strip of a vector product, and one slice of depth.
+  // Past one block of columns, one strip of a vector product, one slice of depth, and one group of rows.
   for (const [rows, depth, columns] of [
     [9, 1031, 131],
     [1, 37, 4099],
     [4099, 37, 1],
     [3, 16411, 9],
+    [6, 8195, 9],
+    [261, 19, 41],
   ]) {
     it(`multiplies ${rows} x ${depth} x ${columns} with every transposition`, () => {
       for (const attrs of TRANSPOSITIONS) {
         const a = seededTensor(1, attrs.transposeA ? [depth, rows] : [rows, depth], 'float32', UNIT);
         const b = seededTensor(2, attrs.transposeB ? [columns, depth] : [depth, columns], 'float32', UNIT);
-        expectTensor(
-          tf.matMul(toTensor(a), toTensor(b), attrs.transposeA, attrs.transposeB),
-          matMul({ a, b }, attrs),
-          1e-4,
-        );
+        const [left, right] = [a, b].map(toTensor);
+        const [first, ...cached] = [0, 1, 2].map(() => tf.matMul(left, right, attrs.transposeA, attrs.transposeB));
+        expectTensor(first, matMul({ a, b }, attrs), 1e-4);
+        for (const later of cached) expectTensor(later, toPlain(first));
       }
     });
   }
@@ -36,6 +38,39 @@ describe('matMul', () => {
       build('float32', [2, 8], () => 2e5),
       2e-5,
     );
+  });
+
+  it('packs deep weights once', () => {
+    const [a, b] = [tf.ones([5, 9000]), tf.ones([9000, 16])];
+    const before = tf.memory().heapBytesInCaches;
+    for (let i = 0; i < 2; i++) tf.matMul(a, b);
+    assert.ok(tf.memory().heapBytesInCaches - before >= 4 * b.size);
+  });
+
+  it('needs no room for a packed copy of its weights', () => {
+    const [a, b] = [tf.ones([8, 1024]), tf.ones([1024, 1024])];
+    cwasm.setHeapLimit(cwasm.getBackendInfo().heapBytesInUse + b.size / 4);
+    expectTensor(
+      tf.matMul(a, b),
+      build('float32', [8, 1024], () => 1024),
+    );
+  });
+
+  it('multiplies complex numbers', () => {
+    const part = ({ shape, values }, parity) => ({ shape, values: values.filter((_, i) => i % 2 === parity) });
+    for (const attrs of TRANSPOSITIONS) {
+      const a = seededTensor(1, attrs.transposeA ? [2, 1, 7, 5] : [2, 1, 5, 7], 'complex64', UNIT);
+      const b = seededTensor(2, attrs.transposeB ? [3, 9, 7] : [3, 7, 9], 'complex64', UNIT);
+      const [rr, ri, ir, ii] = [0, 1].flatMap((p) =>
+        [0, 1].map((q) => matMul({ a: part(a, p), b: part(b, q) }, attrs).values),
+      );
+      const values = rr.flatMap((_, i) => [rr[i] - ii[i], ri[i] + ir[i]]);
+      expectTensor(
+        tf.matMul(toTensor(a), toTensor(b), attrs.transposeA, attrs.transposeB),
+        { dtype: 'complex64', shape: [2, 3, 5, 9], values },
+        1e-5,
+      );
+    }
   });
 
   it('is exact on int32, and wraps around', () => {

@@ -1,183 +1,228 @@
-// A block of packed columns stays in L2 while the rows pass by, four at a time from L1. A result's sum always runs
-// in the same order, whichever thread computes it.
-#include "engines/gemm/blocked.h"
-
+// The driver of the tiles. A group of rows is prepared once, and meets each block of packed columns in turn, while
+// both stay in L2. A result's sum always runs in the same order, whichever thread computes it.
 #include "base/parallel.h"
-#include "engines/copy/copy.h"
+#include "engines/copy/copy_plane.h"
+#include "engines/gemm/product.h"
+#include "engines/gemm/rounded.h"
 #include "engines/gemm/tile.h"
-#include "engines/gemm/vector.h"
 #include "simd/simd.h"
 
 // Half of the smallest L2 in use, which leaves room for the rows and the results.
-#define BLOCK_BYTES (128 * 1024)
+#define BLOCK_FLOATS (32 * 1024)
+// Packing reads a block's columns from each row of the source, and fewer than these would waste most of each fetch.
+#define PACKING_PANELS 8
+#define MAX_PACKING_FLOATS (128 * 1024)
+// Each group reads all the weights, from a far cache. With this many rows that does not show.
+#define GROUP_ROWS 128
+#define MAX_GROUP_FLOATS (256 * 1024)
+// When one block holds all the weights, a group of rounded rows may as well stay in L1.
+#define SMALL_GROUP_FLOATS 4096
 
-// A work item is one tile of rows of one block of columns of one product.
+// What a thread has prepared. Its arrays follow it.
+typedef struct {
+  _Alignas(16) int32_t group;  // counted through all batches
+  int32_t matrix;              // of a grouped convolution, to which the rows point
+  const float* packed_from;    // the first column in `panels`
+  bool needs_mending;
+} Workspace;
+
+// A work item is one tile of rows of one block of one group of one product.
 typedef struct {
   const Gemm* product;
   const Packed* b;
-  int32_t a_stride;
-  LocateRuns* locate;
-  const void* context;
-  const float** runs;  // for each thread
-  Span rows;           // of each product
-  int32_t tiles;
-  int32_t blocks;
+  const LocatedRows* located;
+  Rows rows;  // without the runs
+  int32_t first_batch;
+  Span span;  // holds the rows of every product
+  int32_t tile_rows;
+  int32_t tiles;  // the last takes the rows that are left over
+  int32_t group_tiles;
+  int32_t groups;
   int32_t block_panels;
+  int32_t matrix_blocks;
+  int32_t blocks;
+  // Workspaces, and the places of their arrays, in words.
+  float* memory;
+  size_t workspace_words;
+  size_t slices_at;
+  size_t copies_at;
+  size_t panels_at;
 } Job;
 
-// The pointers, their steps, and a cache line between threads.
-static int32_t runs_per_thread(const Packed* b) { return TILE_ROWS * (2 * b->taps + 4); }
-
-static void multiply_located(const Job* job, const ColumnBlock* block, int32_t row, int32_t rows, float* out,
-                             const float** runs) {
-  const int32_t pointers = TILE_ROWS * job->b->taps;
-  const int32_t piece = rows_per_piece(block);
-  uint32_t* steps = (uint32_t*)(runs + pointers);
-  for (int32_t i = 0, located = 0; i < rows; i += TILE_ROWS, located--) {
-    if (located == 0) {
-      located = job->locate(job->context, row + i, runs, steps);
-    } else {
-      for (int32_t p = 0; p < pointers; p += 4) {
-        wasm_v128_store(runs + p, wasm_i32x4_add(wasm_v128_load(runs + p), wasm_v128_load(steps + p)));
+static void locate_rows(const Job* job, const Rows* rows, Span span) {
+  const int32_t pointers = TILE_ROWS * rows->taps;
+  const float** tile = rows->runs + rows->taps * rows->pitch;
+  uint32_t* steps = (uint32_t*)(tile + pointers);
+  for (int32_t row = span.begin, count = 0; row < span.end; row += count) {
+    count = min_i32(span.end - row, TILE_ROWS * job->located->locate(job->located->context, row, tile, steps));
+    for (int32_t tap = 0; tap < rows->taps; tap++) {
+      const float** to = rows->runs + tap * rows->pitch + row - span.begin;
+      v128_t runs = wasm_v128_load(tile + TILE_ROWS * tap);
+      NO_UNROLL for (int32_t i = 0; i < count; i += TILE_ROWS) {
+        wasm_v128_store(to + i, runs);
+        runs = wasm_i32x4_add(runs, wasm_v128_load(steps + TILE_ROWS * tap));
       }
     }
-    multiply_tile(block, runs, min_i32(TILE_ROWS, rows - i), out + i * block->out_stride);
-    if (i + TILE_ROWS >= rows || (i + TILE_ROWS) % piece == 0) {
-      const int32_t first = i - i % piece;
-      activate_block(block, min_i32(piece, rows - first), out + first * block->out_stride);
+  }
+}
+
+// Microkernels read each row as one run, so those of a transposed matrix are copied.
+static void point_at_rows(const Gemm* product, int32_t batch, const Rows* rows, Span span, float* copies) {
+  const float* a = a_of_batch(product, batch) + span.begin * row_stride_of(&product->a);
+  const int32_t count = span.end - span.begin;
+  int32_t stride = product->a.stride;
+  if (product->a.transposed) {
+    copy_plane(copies, a, &(Plane){count, rows->run, 4, 4 * rows->run, 4, 4, (int32_t)(4U * stride)});
+    a = copies;
+    stride = rows->run;
+  }
+  __u32x4 runs = (uint32_t)(uintptr_t)a + (__u32x4){0, 4, 8, 12} * (uint32_t)stride;
+  NO_UNROLL for (int32_t i = 0; i < count; i += 4, runs += 16U * stride) wasm_v128_store(rows->runs + i, (v128_t)runs);
+}
+
+static void move_runs(const Rows* rows, int32_t values) {
+  const v128_t bytes = wasm_u32x4_splat(4U * values);
+  NO_UNROLL for (int32_t i = 0; i < rows->taps * rows->pitch; i += 4) {
+    wasm_v128_store(rows->runs + i, wasm_i32x4_add(wasm_v128_load(rows->runs + i), bytes));
+  }
+}
+
+// The rows of some tiles of a product that lie in the band.
+static Span rows_of_tiles(const Job* job, int32_t batch, int32_t begin, int32_t end) {
+  const Span band = rows_in_band(job->product, batch);
+  if (begin >= job->tiles) return (Span){0, 0};
+  return (Span){max_i32(band.begin, job->span.begin + begin * job->tile_rows),
+                end >= job->tiles ? band.end : min_i32(band.end, job->span.begin + end * job->tile_rows)};
+}
+
+// `group` is counted through all batches, and `tiles` within it.
+static void multiply_block(const Job* job, float* memory, int32_t group, int32_t block_index, Span tiles) {
+  const Gemm* product = job->product;
+  const Packed* b = job->b;
+  const int32_t batch = job->first_batch + group / job->groups;
+  const int32_t first_tile = group % job->groups * job->group_tiles;
+  const Span all = rows_of_tiles(job, batch, first_tile, first_tile + job->group_tiles);
+  const Span span = rows_of_tiles(job, batch, first_tile + tiles.begin, first_tile + tiles.end);
+  if (span.begin >= span.end) return;
+
+  Workspace* space = (Workspace*)memory;
+  const float** slices = (const float**)(memory + job->slices_at);
+  const int32_t matrix = block_index / job->matrix_blocks;
+  Rows rows = job->rows;
+  rows.runs = (const float**)(space + 1);
+  if (space->group != group || space->matrix != matrix) {
+    if (space->group != group) {
+      space->group = group;
+      space->matrix = 0;
+      job->located ? locate_rows(job, &rows, all) : point_at_rows(product, batch, &rows, all, memory + job->copies_at);
     }
+    if (space->matrix != matrix) move_runs(&rows, (matrix - space->matrix) * job->located->group_step);
+    space->matrix = matrix;
+    space->needs_mending = b->rounded && round_rows(&rows, all.end - all.begin, b, memory + job->copies_at, slices);
+  }
+
+  const int32_t panel = block_index % job->matrix_blocks * job->block_panels;
+  const int32_t column = panel * packed_panel_columns(b);
+  const int32_t source = job->located ? matrix : matrix_of_batch(&product->b, product->b_of_batch, batch);
+  ColumnBlock block = {
+      .packed = b,
+      .panels = memory + job->panels_at,
+      .column = matrix * b->columns + column,
+      .columns = min_i32(job->block_panels * packed_panel_columns(b), b->columns - column),
+      .out_stride = product->out_stride,
+      .epilogue = product->epilogue,
+      .options = product->options,
+  };
+  Matrices weights = product->b;
+  if (!b->data || b->rounded) weights.data += source * weights.step + column * column_stride_of(&weights);
+  if (b->data) {
+    block.panels = b->data + (source * packed_panels(b) + panel) * (size_t)packed_panel_floats(b);
+  } else if (space->packed_from != weights.data) {
+    Packed part = *b;
+    part.columns = block.columns;
+    pack_panels(memory + job->panels_at, weights.data, &weights, &part, (Span){0, packed_panels(&part)});
+    space->packed_from = weights.data;
+  }
+
+  for (int32_t row = span.begin, count = 0; row < span.end; row += count) {
+    const int32_t first = row - all.begin;
+    float* out = out_of_batch(product, batch) + row * block.out_stride + block.column;
+    count = rows_of_piece(&block, span.end - row);
+    multiply_piece(&block, (b->rounded ? slices : rows.runs) + first, rows.pitch, count, out);
+    if (space->needs_mending) mend_piece(&block, &weights, &rows, slices, (Span){first, first + count}, out);
+    activate_piece(&block, count, out);
   }
 }
 
 static void multiply_items(const void* context, int32_t begin, int32_t end, int thread) {
   const Job* job = context;
-  const Gemm* product = job->product;
-  const Packed* b = job->b;
-  const int32_t block_columns = job->block_panels * packed_panel_columns(b);
   while (begin < end) {
-    const int32_t tile = begin % job->tiles;
-    const int32_t tiles = min_i32(job->tiles - tile, end - begin);
-    const int32_t block_index = begin / job->tiles % job->blocks;
-    const int32_t batch = begin / job->tiles / job->blocks;
-    const int32_t row = job->rows.begin + tile * TILE_ROWS;
-    const int32_t rows = min_i32(tiles * TILE_ROWS, job->rows.end - row);
-    const ColumnBlock block = {
-        .packed = b,
-        .panels = b->data + matrix_of_batch(&product->b, product->b_of_batch, batch) * (size_t)packed_floats(b) +
-                  block_index * job->block_panels * (size_t)packed_panel_floats(b),
-        .column = block_index * block_columns,
-        .columns = min_i32(block_columns, b->columns - block_index * block_columns),
-        .out_stride = product->out_stride,
-        .epilogue = product->epilogue ? product->epilogue : &NO_EPILOGUE,
-    };
-    float* out = product->out + (batch * product->rows + row) * product->out_stride + block.column;
-    if (job->locate) {
-      multiply_located(job, &block, row, rows, out, job->runs + thread * runs_per_thread(b));
-    } else {
-      const int32_t first_row = matrix_of_batch(&product->a, product->a_of_batch, batch) * product->rows + row;
-      multiply_rows(&block, product->a.data + first_row * job->a_stride, job->a_stride, rows, out);
-    }
+    const int32_t tile = begin % job->group_tiles;
+    const int32_t tiles = min_i32(job->group_tiles - tile, end - begin);
+    const int32_t block = begin / job->group_tiles;
+    multiply_block(job, job->memory + thread * job->workspace_words, block / job->blocks, block % job->blocks,
+                   (Span){tile, tile + tiles});
     begin += tiles;
   }
 }
 
-static void run_job(Job* job) {
-  const double panel_floats = packed_panel_floats(job->b);
-  const int32_t panels = divide_up(job->b->columns, packed_panel_columns(job->b));
-  const int32_t fitting = max_i32(2, (int32_t)(BLOCK_BYTES / (panel_floats * sizeof(float))));
-  job->block_panels = divide_up(panels, divide_up(panels, fitting));
-  job->blocks = divide_up(panels, job->block_panels);
-  job->tiles = divide_up(job->rows.end - job->rows.begin, TILE_ROWS);
-  const float cycles = 20 + (float)job->block_panels * (10 + (float)panel_floats / 2);
-  parallel_for(job->product->batches * job->blocks * job->tiles, cycles, multiply_items, job);
-}
+// Divides `count` things into the fewest parts of at most `most`, and gives the size of a part.
+static int32_t even_part(int32_t count, int32_t most) { return divide_up(count, divide_up(count, max_i32(1, most))); }
 
-Status gemm_located(Scratch* scratch, const Gemm* product, LocateRuns* locate, const void* context, const Packed* b) {
-  Job job = {.product = product, .b = b, .locate = locate, .context = context};
-  job.rows = span_or_all(product->band, product->rows);
-  SCRATCH(scratch, job.runs, (double)parallel_threads() * TILE_ROWS * (2.0 * b->taps + 4));
-  run_job(&job);
-  return OK;
-}
+// Sizes the blocks and groups, and takes the workspaces. A frugal plan has the smallest that work.
+static bool plan_job(Scratch* scratch, Job* job, bool is_frugal) {
+  const Gemm* product = job->product;
+  const Packed* b = job->b;
+  const double panel_floats = packed_panel_floats(b);
+  const int32_t least = b->data ? 4 : min_i32(PACKING_PANELS, (int32_t)(MAX_PACKING_FLOATS / panel_floats));
+  const int32_t fitting = max_i32(least, (int32_t)(BLOCK_FLOATS / panel_floats) & ~3);
+  job->block_panels = is_frugal ? 1 : even_part(packed_panels(b), fitting);
+  // A single row takes four panels at a time.
+  job->block_panels =
+      min_i32(round_up(job->block_panels, is_frugal ? 1 : 4), min_i32(max_i32(1, fitting), packed_panels(b)));
+  job->matrix_blocks = divide_up(packed_panels(b), job->block_panels);
+  job->blocks = job->matrix_blocks * (job->located ? product->b.count : 1);
 
-Status gemm_indirect(Scratch* scratch, int32_t rows, LocateRuns* locate, const void* context, const Packed* b,
-                     const Epilogue* epilogue, float* out) {
-  const Gemm product = {.batches = 1, .rows = rows, .epilogue = epilogue, .out = out, .out_stride = b->columns};
-  return gemm_located(scratch, &product, locate, context, b);
-}
+  const int32_t copy_floats = b->rounded ? rounded_row_floats(b) : product->a.transposed ? product->depth : 0;
+  const int32_t most_floats = b->rounded && job->matrix_blocks == 1 ? SMALL_GROUP_FLOATS : MAX_GROUP_FLOATS;
+  const int32_t group_rows = min_i32(GROUP_ROWS, most_floats / (copy_floats + job->rows.taps));
+  job->group_tiles = is_frugal ? 1 : even_part(job->tiles, divide_up(group_rows, job->tile_rows));
+  job->groups = divide_up(job->tiles, job->group_tiles);
+  const int32_t left_over = max_i32(0, job->span.end - job->span.begin - job->tiles * job->tile_rows);
+  job->rows.pitch = round_up(job->group_tiles * job->tile_rows + left_over, TILE_ROWS);
 
-static void apply_epilogue_to_rows(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
-  const Gemm* product = context;
-  for (int32_t row = begin; row < end; row++) {
-    epilogue_apply(product->epilogue, product->out + (product->band.begin + row) * product->out_stride, 0,
-                   product->columns);
+  const double pitch = job->rows.pitch;
+  const double slices_at = (double)sizeof(Workspace) / 4 + job->rows.taps * (pitch + 2 * TILE_ROWS);
+  const double copies_at = slices_at + (b->rounded ? b->taps * pitch : 0);
+  const double panels_at = copies_at + copy_floats * pitch;
+  const double words = 16 * __builtin_ceil((panels_at + (b->data ? 0 : job->block_panels * panel_floats)) / 16);
+  job->memory = scratch_take(scratch, 4 * words * parallel_threads());
+  if (!job->memory) return false;
+  job->slices_at = (size_t)slices_at;
+  job->copies_at = (size_t)copies_at;
+  job->panels_at = (size_t)panels_at;
+  job->workspace_words = (size_t)words;
+  for (int thread = 0; thread < parallel_threads(); thread++) {
+    *(Workspace*)(job->memory + thread * job->workspace_words) = (Workspace){.group = -1};
   }
+  return true;
 }
 
-void apply_epilogue(const Gemm* product) {
-  if (!product->epilogue) return;
-  parallel_for(product->band.end - product->band.begin, 10 + (float)product->columns, apply_epilogue_to_rows, product);
-}
-
-// Microkernels read each row of `a` as one run.
-static Status untranspose_a(Scratch* scratch, Gemm* product) {
-  float* rows = NULL;
-  SCRATCH(scratch, rows, (double)product->a.count * product->rows * product->depth);
-  View view = view_dense(product->a.data, 4, 3, (int32_t[]){product->a.count, product->rows, product->depth});
-  view.strides[1] = 1;
-  view.strides[2] = product->a.stride ? product->a.stride : product->rows;
-  copy_view_out(rows, &view);
-  product->a = (Matrices){.data = rows, .count = product->a.count};
-  return OK;
-}
-
-// The same results as b' x a', for a product that has one row or one column.
-static Gemm mirrored(const Gemm* product) {
-  Gemm mirror = *product;
-  mirror.rows = product->columns;
-  mirror.columns = product->rows;
-  mirror.a = product->b;
-  mirror.b = product->a;
-  mirror.a.transposed = !mirror.a.transposed;
-  mirror.b.transposed = !mirror.b.transposed;
-  mirror.b.is_tensor = false;
-  mirror.a_of_batch = product->b_of_batch;
-  mirror.b_of_batch = product->a_of_batch;
-  mirror.epilogue = NULL;
-  mirror.out_stride = mirror.columns;
-  return mirror;
-}
-
-// Makes one product's band the whole of it.
-static void keep_band(Gemm* product) {
-  Matrices* a = &product->a;
-  if (!a->stride) a->stride = a->transposed ? product->rows : product->depth;
-  a->data += product->band.begin * (a->transposed ? 1 : a->stride);
-  product->out += product->band.begin * product->out_stride;
-  product->rows = product->band.end - product->band.begin;
-}
-
-Status multiply_blocked(Scratch* scratch, Gemm product) {
-  // With one row or column, the matrix on the other side is read once, and so is best read as it lies.
-  const bool mirrors = (product.rows == 1 && product.columns > 1 && product.b.transposed) ||
-                       (product.columns == 1 && product.rows > 1 && product.a.transposed);
-  const bool is_vector = mirrors ? product.rows > 1 : product.rows == 1 && !product.b.transposed && product.columns > 1;
-  const Gemm original = product;
-  if (product.batches == 1) keep_band(&product);
-  if (mirrors) product = mirrored(&product);
-  if (product.a.transposed && (product.rows > 1 || product.a.stride > 1)) TRY(untranspose_a(scratch, &product));
-
-  if (is_vector && !product.integers) {
-    gemm_vector(&product);
-  } else {
-    Packed b = {.taps = 1, .run = product.depth, .columns = product.columns, .integers = product.integers};
-    TRY(pack_matrices(scratch, &product.b, &b));
-    const bool strided = product.a.stride && !product.a.transposed;
-    run_job(&(Job){.product = &product,
-                   .b = &b,
-                   .rows = {0, product.rows},
-                   .a_stride = strided ? product.a.stride : product.depth});
-  }
-  if (mirrors) apply_epilogue(&original);
+Status multiply_blocked(Scratch* scratch, const Gemm* product, const Packed* b, const LocatedRows* located) {
+  const Span batches = batches_in_band(product);
+  const int32_t taps = located ? located->taps : 1;
+  Job job = {
+      .product = product,
+      .b = b,
+      .located = located,
+      .rows = {.taps = taps, .run = product->depth / taps},
+      .first_batch = batches.begin,
+      .span = batches.end - batches.begin == 1 ? rows_in_band(product, batches.begin) : (Span){0, product->rows},
+      .tile_rows = b->rounded || b->narrow ? TILE_ROWS : tile_rows(product->options),
+  };
+  job.tiles = max_i32(1, (job.span.end - job.span.begin) / job.tile_rows);
+  if (!plan_job(scratch, &job, false) && !plan_job(scratch, &job, true)) return FAILED;
+  const float cycles = 20 + (float)(job.block_panels * job.tile_rows) * (3 + (float)packed_panel_floats(b) / 8);
+  parallel_for((batches.end - batches.begin) * job.groups * job.blocks * job.group_tiles, cycles, multiply_items, &job);
   return OK;
 }

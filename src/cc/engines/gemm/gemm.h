@@ -33,15 +33,25 @@ static inline int32_t matrix_of_batch(const Matrices* matrices, const int32_t* o
 Status gemm(Scratch* scratch, const Gemm* product);
 
 // Stores TILE_ROWS pointers for each tap: where the runs of `row` and the following rows are. Those of rows past
-// the last must be readable too.
+// the last are not read.
 //
 // Returns for how many tiles this one stands. If for more than one, it also stores in `steps` the bytes by which
 // each pointer moves from tile to tile.
 typedef int32_t LocateRuns(const void* context, int32_t row, const float** runs, uint32_t* steps);
 
-// The band of one product whose left-hand side is never built: that of a convolution. Its `a` and `b` are ignored.
-Status gemm_located(Scratch* scratch, const Gemm* product, LocateRuns* locate, const void* context, const Packed* b);
+// A left-hand side that is never built: that of a convolution. Each row is `taps` runs of equal length.
+typedef struct {
+  LocateRuns* locate;
+  const void* context;
+  int32_t taps;
+  // Matrix g of `b` multiplies the runs that start g * `group_step` values further on, and its results follow those
+  // of matrix g - 1 in the rows of `out`.
+  int32_t group_step;
+} LocatedRows;
 
-// The same for all of a dense result.
+// For one product, whose `a` is ignored and whose `band`, `out_stride` and `epilogue` are set.
+Status gemm_located(Scratch* scratch, const Gemm* product, const LocatedRows* rows);
+
+// The same for one matrix that is packed already, and all of a dense result.
 Status gemm_indirect(Scratch* scratch, int32_t rows, LocateRuns* locate, const void* context, const Packed* b,
                      const Epilogue* epilogue, float* out);

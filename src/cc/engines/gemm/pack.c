@@ -1,20 +1,11 @@
 #include "engines/gemm/pack.h"
 
 #include "base/parallel.h"
-#include "base/weight_cache.h"
 #include "engines/copy/copy.h"
-#include "simd/simd.h"
+#include "engines/gemm/lanes.h"
 
 // The rows that go to each panel in turn, so that the source's cache lines are used up while they are in L1.
 #define ROW_BLOCK 32
-
-typedef struct {
-  Packed packed;
-  const float* source;
-  int32_t row_stride;
-  int32_t column_stride;
-  int32_t panels;  // of one matrix
-} Packing;
 
 void pack_rows(float* to, const float* from, int32_t count, int32_t stride, int32_t columns) {
   if (columns >= PANEL_COLUMNS) {
@@ -32,45 +23,69 @@ void pack_rows(float* to, const float* from, int32_t count, int32_t stride, int3
   }
 }
 
-static void pack_narrow_panel(float* to, const float* from, const Packing* job, int32_t columns) {
-  const int32_t run = job->packed.run;
-  for (int32_t tap = 0; tap < job->packed.taps; tap++) {
-    for (int32_t i = 0; i < run; i += 4, to += 8) {
-      const float* at = from + (tap * run + i) * job->row_stride;
-      UNROLL for (int32_t lane = 0; lane < 8; lane++) {
-        const bool inside = i + lane % 4 < run && lane / 4 < columns;
-        to[lane] = inside ? at[lane % 4 * job->row_stride + lane / 4 * job->column_stride] : 0;
+static void pack_narrow_panel(float* to, const float* from, const Matrices* source, const Packed* packed,
+                              int32_t columns) {
+  const int32_t run = packed->run;
+  const int32_t stride = row_stride_of(source);
+  for (int32_t tap = 0; tap < packed->taps; tap++) {
+    for (int32_t i = 0; i < run; i += 4) {
+      const int32_t last = min_i32(3, run - 1 - i);
+      NO_UNROLL for (int32_t column = 0; column < NARROW_COLUMNS; column++, to += 4) {
+        const float* at = from + (tap * run + i) * stride + min_i32(column, columns - 1) * column_stride_of(source);
+        const v128_t values = gather_strided(at, stride, last);
+        wasm_v128_store(to, wasm_v128_and(values, first_lanes(column < columns ? last + 1 : 0)));
       }
     }
   }
 }
 
-static void pack_panels(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
-  const Packing* job = context;
-  const Packed* packed = &job->packed;
+void pack_panels(float* to, const float* from, const Matrices* source, const Packed* packed, Span panels) {
   const int32_t depth = packed->taps * packed->run;
   const int32_t width = packed_panel_columns(packed);
   const size_t panel_floats = (size_t)packed_panel_floats(packed);
-  const bool by_rows = !packed->narrow && job->column_stride == 1;
+  const bool by_rows = !packed->narrow && !source->transposed;
   for (int32_t row = 0; row < depth; row += by_rows ? ROW_BLOCK : depth) {
-    for (int32_t panel = begin; panel < end; panel++) {
-      const int32_t column = panel % job->panels * width;
-      const int32_t columns = min_i32(width, packed->columns - column);
-      const float* from = job->source + panel / job->panels * depth * packed->columns + column * job->column_stride;
-      float* to = packed->data + panel * panel_floats;
+    for (int32_t index = panels.begin; index < panels.end; index++) {
+      const int32_t columns = min_i32(width, packed->columns - index * width);
+      const float* first = from + index * width * column_stride_of(source);
+      float* panel = to + (index - panels.begin) * panel_floats;
       if (packed->narrow) {
-        pack_narrow_panel(to, from, job, columns);
+        pack_narrow_panel(panel, first, source, packed, columns);
         continue;
       }
-      if (row == 0) FILL_ZEROS(to, by_rows || columns == width ? 8 : (int32_t)panel_floats);
+      if (row == 0) FILL_ZEROS(panel, by_rows || columns == width ? 8 : (int32_t)panel_floats);
       if (by_rows) {
-        pack_rows(to + 8 + 8 * row, from + row * job->row_stride, min_i32(ROW_BLOCK, depth - row), job->row_stride,
+        pack_rows(panel + 8 + 8 * row, first + row * source->stride, min_i32(ROW_BLOCK, depth - row), source->stride,
                   columns);
       } else {
-        copy_plane(to + 8, from, &(Plane){depth, columns, 4, 32, 4, 4, (int32_t)(4U * job->column_stride)});
+        copy_plane(panel + 8, first, &(Plane){depth, columns, 4, 32, 4, 4, (int32_t)(4U * source->stride)});
       }
     }
   }
+}
+
+typedef struct {
+  const Matrices* source;
+  const Packed* packed;
+} Packing;
+
+// An item is a panel.
+static void pack_items(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
+  const Packing* job = context;
+  const int32_t panels = packed_panels(job->packed);
+  while (begin < end) {
+    const int32_t first = begin % panels;
+    const int32_t count = min_i32(end - begin, panels - first);
+    pack_panels(job->packed->data + begin * (size_t)packed_panel_floats(job->packed),
+                job->source->data + begin / panels * job->source->step, job->source, job->packed,
+                (Span){first, first + count});
+    begin += count;
+  }
+}
+
+void pack_all_panels(const Matrices* source, const Packed* packed) {
+  parallel_for(source->count * packed_panels(packed), (float)packed_panel_floats(packed), pack_items,
+               &(Packing){source, packed});
 }
 
 Status unreverse_matrix(Scratch* scratch, const float** data, int32_t taps, int32_t rows, int32_t columns) {
@@ -84,34 +99,44 @@ Status unreverse_matrix(Scratch* scratch, const float** data, int32_t taps, int3
   return OK;
 }
 
-Status pack_matrices(Scratch* scratch, const Matrices* source, Packed* packed) {
+void choose_layout(Packed* packed) {
   // A narrow tile ends in sums across lanes, which a short depth does not repay.
+  packed->narrow = !packed->integers && packed->columns <= 4 && packed->run >= 3 &&
+                   packed->taps * packed->run >= 8 * packed->columns;
+}
+
+CachedWeights cached_packing(const Matrices* source, const Packed* packed, double floats) {
+  static const char FORMAT = 0;
+  if (!source->is_tensor) return (CachedWeights){0};
+  // A wide matrix is the same however its rows are divided into taps.
+  const int32_t taps = packed->narrow || packed->rounded ? packed->taps : 1;
+  const WeightLayout layout = {
+      &FORMAT,
+      {source->count, source->transposed | packed->narrow << 1 | packed->rounded << 2, source->stride, source->step,
+       taps, packed->taps / taps * packed->run, packed->columns, source->reversed_taps}};
+  return weight_cache_get(source->data, layout, floats * sizeof(float));
+}
+
+static Status pack(Scratch* scratch, const Matrices* given, Packed* packed, bool is_required) {
   const int32_t depth = packed->taps * packed->run;
-  packed->narrow = !packed->integers && packed->columns <= 4 && packed->run >= 3 && depth >= 8 * packed->columns;
-  const double floats = source->count * packed_floats(packed);
-
-  CachedWeights cached = {NULL, false};
-  if (source->is_tensor) {
-    static const char FORMAT = 0;
-    const WeightLayout layout = {&FORMAT,
-                                 {source->count, source->transposed, source->stride, packed->taps, packed->run,
-                                  packed->columns, packed->narrow, source->reversed_taps}};
-    cached = weight_cache_get(source->data, layout, floats * sizeof(float));
-  }
+  Matrices source = with_strides(*given, depth, packed->columns);
+  choose_layout(packed);
+  const double floats = source.count * packed_floats(packed);
+  // Many small matrices would be mostly padding.
+  source.is_tensor &= floats < 2.0 * source.count * depth * packed->columns + 65536;
+  const CachedWeights cached = cached_packing(&source, packed, floats);
   packed->data = cached.data;
-  if (cached.is_packed) return OK;
+  if (cached.is_packed || (!cached.data && !is_required)) return OK;
   if (!packed->data) SCRATCH(scratch, packed->data, floats);
-
-  const float* data = source->data;
-  if (source->reversed_taps) TRY(unreverse_matrix(scratch, &data, source->reversed_taps, depth, packed->columns));
-  const int32_t stride = source->stride ? source->stride : source->transposed ? depth : packed->columns;
-  const Packing job = {
-      .packed = *packed,
-      .source = data,
-      .row_stride = source->transposed ? 1 : stride,
-      .column_stride = source->transposed ? stride : 1,
-      .panels = divide_up(packed->columns, packed_panel_columns(packed)),
-  };
-  parallel_for(source->count * job.panels, (float)packed_panel_floats(packed), pack_panels, &job);
+  if (source.reversed_taps) TRY(unreverse_matrix(scratch, &source.data, source.reversed_taps, depth, packed->columns));
+  pack_all_panels(&source, packed);
   return OK;
+}
+
+Status pack_matrices(Scratch* scratch, const Matrices* source, Packed* packed) {
+  return pack(scratch, source, packed, true);
+}
+
+Status pack_into_cache(Scratch* scratch, const Matrices* source, Packed* packed) {
+  return pack(scratch, source, packed, false);
 }

@@ -1,4 +1,4 @@
-// The microkernels of the GEMM engine. They run on the calling thread, so tasks may use them.
+// Multiplies rows by a block of packed columns, on the calling thread, so tasks may use it.
 #pragma once
 
 #include "engines/gemm/epilogue.h"
@@ -8,26 +8,37 @@
 typedef struct {
   const Packed* packed;
   const float* panels;  // the first panel of these columns
-  int32_t column;
+  int32_t column;       // the channel of the first, for the epilogue
   int32_t columns;
   int32_t out_stride;
   const Epilogue* epilogue;
+  uint32_t options;  // which may force a tile
 } ColumnBlock;
 
 // Multiplies `rows` rows that are `a_stride` apart, for a matrix of one tap. `out` is at the block's first column.
 void multiply_rows(const ColumnBlock* block, const float* a, int32_t a_stride, int32_t rows, float* out);
 
-// The rows whose results are activated at once: enough to hide the call, and few enough to stay in L1.
-static inline int32_t rows_per_piece(const ColumnBlock* block) {
-  return round_up(divide_up(1536, block->columns), TILE_ROWS);
+// The rows of the tile that these options get. It changes no result's bits.
+int32_t tile_rows(uint32_t options);
+
+// Whether the processor is an x86, which has half the vector registers of others, and a fast 16-bit dot product.
+bool is_x86(void);
+
+// A product's rows are finished piece by piece. This gives the rows of the next, when `left` remain: enough to hide
+// the epilogue's call, and few enough to stay in L1.
+int32_t rows_of_piece(const ColumnBlock* block, int32_t left);
+
+// Multiplies a piece, with its bias and clamp. Tap t of row r starts at runs[t * pitch + r].
+void multiply_piece(const ColumnBlock* block, const float* const* runs, int32_t pitch, int32_t rows, float* out);
+
+static inline bool has_bounds(const Epilogue* epilogue) {
+  return epilogue->low > -__builtin_inff() || epilogue->high < __builtin_inff();
 }
 
-// Applies what the epilogue has beyond a bias and a clamp.
-static inline void activate_block(const ColumnBlock* block, int32_t rows, float* out) {
+static inline bool has_bias_or_bounds(const Epilogue* epilogue) { return epilogue->bias || has_bounds(epilogue); }
+
+// Applies the rest of the epilogue.
+static inline void activate_piece(const ColumnBlock* block, int32_t rows, float* out) {
   if (epilogue_is_clamp(block->epilogue)) return;
   epilogue_activate(block->epilogue, out, rows, block->out_stride, block->column, block->columns);
 }
-
-// Multiplies up to TILE_ROWS rows, and leaves activate_block to the caller. `runs` holds TILE_ROWS readable pointers
-// for each tap.
-void multiply_tile(const ColumnBlock* block, const float* const* runs, int32_t rows, float* out);

@@ -1,0 +1,13 @@
+// Helpers for the engine's vector loops.
+#pragma once
+
+#include "simd/simd.h"  // IWYU pragma: export
+
+// Hides how a loop's pointer or counter advances. LLVM would otherwise derive all from one, and could then not fold
+// constant offsets into loads and stores.
+#define OPAQUE(x) __asm__("" : "+r"(x))
+
+// Values 0 to `last`, at most 3, that lie `stride` apart. The lanes after them repeat the last.
+ALWAYS_INLINE v128_t gather_strided(const float* from, int32_t stride, int32_t last) {
+  return gather_four(from, from + min_i32(1, last) * stride, from + min_i32(2, last) * stride, from + last * stride);
+}
