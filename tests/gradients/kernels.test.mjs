@@ -12,14 +12,18 @@ const KERNELS = Object.keys(generators)
   .filter((name) => !(name in WITHOUT_GRADIENT) && name !== 'FloorDiv')
   .sort();
 
-/** The specs of tfjs-core pin that this and FloorDiv pass a gradient through their rounding. */
-const passesThroughRounding = (kernel, { attrs }) => kernel === 'Cast' && /int32|bool/.test(attrs.dtype);
+/**
+ * The specs of tfjs-core pin that Cast and FloorDiv pass a gradient through their rounding. No op of tfjs takes NCDHW,
+ * and ops.test.mjs expects its refusal.
+ */
+const isExempt = (kernel, { attrs }) =>
+  (kernel === 'Cast' && /int32|bool/.test(attrs.dtype)) || attrs?.dataFormat === 'NCDHW';
 
 function forVariedCalls(kernel, runs, test) {
   forAllCalls(
     (draw) => drawCall(kernel, draw),
     runs,
-    (call) => call.varied.length > 0 && !passesThroughRounding(kernel, call) && test(...asFunction(kernel, call)),
+    (call) => call.varied.length > 0 && !isExempt(kernel, call) && test(...asFunction(kernel, call)),
   );
 }
 

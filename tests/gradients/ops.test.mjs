@@ -109,8 +109,17 @@ describe('after registerGradients(), the gradient', () => {
 
   it('by an input that has none is an error that names it', () => {
     const x = tf.ones([2]);
-    expectRefusal(() => tf.grad((a) => cwasm.igamma(a, 1))(x), /input a.*Igamma/);
+    expectRefusal(() => tf.grad((a) => cwasm.igamma(a, 1))(x), /Igamma by its input a: it has none/);
     expectRefusal(() => tf.grad((at) => tf.unique(at).values)(x), /not found for Unique/);
+  });
+
+  it('of a kernel in NCDHW is an error', () => {
+    const x = tf.ones([1, 2, 2, 2, 2]);
+    const attrs = { filterSize: 1, strides: 1, pad: 'same', dataFormat: 'NCDHW' };
+    const filter = tf.ones([1, 1, 1, 2, 2]);
+    for (const kernel of ['AvgPool3D', 'Conv3D', 'MaxPool3D']) {
+      expectRefusal(() => tf.grad((at) => tf.engine().runKernel(kernel, { x: at, filter }, attrs))(x), /NCDHW/);
+    }
   });
 
   it('that another backend would get wrong is an error that names the cause', () => {

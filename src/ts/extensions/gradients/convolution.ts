@@ -1,7 +1,6 @@
 // The gradients of the convolutions. A convolution and its two gradient kernels are the derivatives of one sum over
 // x, the filter and dy, so the gradients of each of the three are the other two.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
+import { tf, type Tensor } from './core';
 import { BackendWasm } from '../../backend/backend';
 import { defineFused } from './fused';
 import { define, kernel, through, type Rule } from './rule';
@@ -34,24 +33,17 @@ function defineFamily(name: string, version: string, fused?: string): void {
   const byFilter = (x: Tensor, filter: Tensor, dy: Tensor, attrs: Attrs): Tensor =>
     backprop('Filter', { x, dy }, attrs, { filterShape: filter.shape });
 
-  /** The convolution in calls that the gradient kernels know: one for each group, and in 3-D with the channels last. */
-  const simplified = (x: Tensor, filter: Tensor, { groups = 1, ...attrs }: Attrs): Tensor => {
-    if (x.rank === 5) {
-      const last = forward(tf.transpose(x, [0, 2, 3, 4, 1]), filter, { ...attrs, dataFormat: 'NDHWC' });
-      return tf.transpose(last, [0, 4, 1, 2, 3]);
-    }
-    const axis = attrs.dataFormat === 'NCHW' ? 1 : 3;
-    const filters = tf.split(filter, groups, 3);
-    const parts = tf.split(x, groups, axis).map((part, i) => forward(part, filters[i], attrs));
-    return tf.concat(parts, axis);
+  const rule: Rule<Attrs> = (dy, [x, filter], { groups = 1, ...attrs }) => {
+    // The gradient kernels know no groups.
+    const oneByOne = (images: Tensor, weights: Tensor): Tensor => {
+      const axis = attrs.dataFormat === 'NCHW' ? 1 : 3;
+      const filters = tf.split(weights, groups, 3);
+      const parts = tf.split(images, groups, axis).map((part, i) => forward(part, filters[i], attrs));
+      return tf.concat(parts, axis);
+    };
+    if (groups > 1) return through(oneByOne, { x, filter }, dy);
+    return { x: () => byInput(x, filter, dy, attrs), filter: () => byFilter(x, filter, dy, attrs) };
   };
-  const rule: Rule<Attrs> = (dy, [x, filter], attrs) =>
-    attrs.groups! > 1 || attrs.dataFormat === 'NCDHW'
-      ? {
-          x: () => through((at) => simplified(at, filter, attrs), x, dy),
-          filter: () => through((at) => simplified(x, at, attrs), filter, dy),
-        }
-      : { x: () => byInput(x, filter, dy, attrs), filter: () => byFilter(x, filter, dy, attrs) };
   define(name, 'x filter', rule);
   if (fused) defineFused(fused, 'x filter', rule);
   define<Attrs>(`${name}BackpropInput${version}`, 'dy filter', (x, [dy, filter], attrs) => ({

@@ -1,6 +1,5 @@
 // The gradients of the elementwise ops. At a kink each takes the side that tfjs-core takes.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
+import { tf, type Tensor } from './core';
 import { byParts, conjugate, define, defineList, kernel, only, OUTPUT, sumTo, through } from './rule';
 import { gammaDensity, trigamma } from './special';
 
@@ -86,10 +85,6 @@ const binaryRules = (): Record<string, [Binary | null, Binary]> => ({
     (dy, a, b) => tf.mul(dy, powDerivative(a, b)),
     (dy, a, b) => tf.mul(dy, tf.mul(tf.pow(a, b), tf.log(tf.where(tf.greater(a, 0), a, 1)))),
   ],
-  PowDerivative: [
-    (dy, a, b) => through((at) => powDerivative(at, b), a, dy),
-    (dy, a, b) => through((at) => powDerivative(a, at), b, dy),
-  ],
   SquaredDifference: [
     (dy, a, b) => tf.mul(dy, tf.mul(tf.sub(a, b), 2)),
     (dy, a, b) => tf.mul(dy, tf.mul(tf.sub(b, a), 2)),
@@ -159,6 +154,7 @@ export function defineElementwise(): void {
   }));
   define<{ alpha: number }>('LeakyRelu', 'x', (dy, [x], { alpha }) => ({ x: () => leaky(dy, x, alpha) }));
   define('Neg', '', (dy) => ({ x: () => tf.neg(dy) }));
+  define('PowDerivative', 'a b', (dy, [a, b]) => through(powDerivative, { a, b }, dy));
   define('Prelu', 'x alpha', (dy, [x, alpha]) => ({
     x: () => leaky(dy, x, alpha),
     alpha: () => only(tf.lessEqual(x, 0), tf.mul(dy, x)),

@@ -1,10 +1,9 @@
 // The gradient of a product or convolution that ends in a bias and an activation.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
-import { define, kernel, sumTo, through, words, type Rule, type Shape } from './rule';
+import { tf, type Tensor } from './core';
+import { define, kernel, sumTo, through, words, zero, type Rule, type Shape } from './rule';
 
 interface Ending {
-  activation?: string;
+  activation?: tf.fused.Activation;
   leakyreluAlpha?: number;
   dataFormat?: string;
 }
@@ -20,16 +19,28 @@ export function defineFused<Attrs>(name: string, operands: string, rule: Rule<At
       if (rank === 1 && attrs.dataFormat === 'NCHW') return [...shape, 1, 1];
       return rank > dy.rank ? [tf.util.sizeFromShape(shape.slice(0, -2)), ...shape.slice(-2)] : shape;
     };
-    let [dSum, bySlopes] = [dy, (): Tensor | undefined => undefined];
-    // Under a tape tf.fused runs an activation by itself, so this is for graph nodes and runKernel.
-    if (activation !== 'linear') {
-      const sum = kernel(name, { [first]: saved[0], [second]: saved[1], bias }, { ...attrs, activation: 'linear' });
-      const alpha = slopes && tf.reshape(slopes, aligned(slopes));
-      const activate = (x: Tensor, by: Tensor): Tensor =>
-        tf.backend_util.applyActivation(x, activation as tf.fused.Activation, by, attrs.leakyreluAlpha);
-      dSum = through((at) => activate(at, alpha), sum, dy);
-      bySlopes = () => through((at) => activate(sum, at), alpha, dy);
-    }
-    return { ...rule(dSum, saved, attrs), bias: () => sumTo(dSum, aligned(bias)), preluActivationWeights: bySlopes };
+    // Under a tape tf.fused runs an activation by itself, so only graph nodes and runKernel bring one here.
+    const ending =
+      activation !== 'linear' &&
+      through(
+        (sum, alpha) =>
+          tf.backend_util.applyActivation(
+            sum,
+            activation,
+            alpha && tf.reshape(alpha, aligned(alpha)),
+            attrs.leakyreluAlpha,
+          ),
+        {
+          sum: kernel(name, { [first]: saved[0], [second]: saved[1], bias }, { ...attrs, activation: 'linear' }),
+          slopes,
+        },
+        dy,
+      );
+    const dSum = ending ? ending.sum()! : dy;
+    return {
+      ...rule(dSum, saved, attrs),
+      bias: () => sumTo(dSum, aligned(bias)),
+      preluActivationWeights: ending ? ending.slopes : zero,
+    };
   });
 }

@@ -1,8 +1,7 @@
 // The gradients of the ops that sample an image, by that image.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
+import { tf, type Tensor } from './core';
 import { scatter } from './indexing';
-import { define, kernel, spread, withLength, words, zero } from './rule';
+import { define, kernel, named, spread, withLength, zero } from './rule';
 
 /**
  * Sends each pixel of dy to the pixels that `sample` took it from. Sampling an image of coordinates shows which those
@@ -31,9 +30,8 @@ function unsample(dy: Tensor, { shape }: Tensor, sample: (image: Tensor) => Tens
 
 function defineSampler(name: string, saves: string): void {
   define<{ interpolation?: string; method?: string }>(name, saves, (dy, saved, attrs) => {
-    const inputs = Object.fromEntries(words(saves).map((input, i) => [input, saved[i]]));
     const sample = (image: Tensor): Tensor =>
-      kernel(name, { ...inputs, image }, { ...attrs, extrapolationValue: 0, fillValue: 0 });
+      kernel(name, named(saves, [image, ...saved.slice(1)]), { ...attrs, extrapolationValue: 0, fillValue: 0 });
     const bilinear = name === 'CropAndResize' ? attrs.method !== 'nearest' : attrs.interpolation === 'bilinear';
     return { image: () => unsample(dy, saved[0], sample, bilinear) };
   });

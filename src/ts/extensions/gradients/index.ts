@@ -1,6 +1,6 @@
 // A gradient for every kernel that has a derivative, in place of those of tfjs-core.
-import { engine, type GradConfig } from '@tensorflow/tfjs-core';
 import { defineConvolutions } from './convolution';
+import { tf } from './core';
 import { defineElementwise } from './elementwise';
 import { defineImages } from './image';
 import { defineIndexing } from './indexing';
@@ -16,7 +16,7 @@ const LONG_RUN = 50;
 
 /** Undoes the registrations of tfjs-core's own gradients, should they load later. tfjs has no hook for that. */
 function guardAgainstCore(): void {
-  const { _tfGlobals } = globalThis as { _tfGlobals?: Map<string, Map<string, GradConfig>> };
+  const { _tfGlobals } = globalThis as { _tfGlobals?: Map<string, Map<string, tf.GradConfig>> };
   const registry = _tfGlobals!.get('gradRegistry')!;
   const set = Map.prototype.set.bind(registry);
   let before = new Map(registry);
@@ -37,7 +37,7 @@ function guardAgainstCore(): void {
  * are registered, so register your own afterwards. A second call does nothing.
  */
 export function registerGradients(): void {
-  if (engine().gradients === gradients) return;
+  if (tf.engine().gradients === gradients) return;
   takeOverTape();
   defineConvolutions();
   defineElementwise();

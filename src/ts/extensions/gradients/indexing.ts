@@ -1,7 +1,6 @@
 // The gradients of the ops that gather, scatter and count.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
-import { axesOf, define, kernel, sizeOf, words, type Shape } from './rule';
+import { tf, type Tensor } from './core';
+import { axesOf, define, kernel, named, partialsBy, sizeOf, words, type Shape } from './rule';
 
 const int = (value: number): Tensor => tf.scalar(value, 'int32');
 
@@ -39,18 +38,15 @@ function ungather(dy: Tensor, indices: Tensor, shape: Shape, axis: number, batch
  * shows where each goes, so its rules for masks, edges and duplicates need not be written again.
  */
 function defineCopy(name: string, sources: string, others = '', output = 0): void {
-  const names = words(`${sources} ${others}`);
-  define<object>(name, names.join(' '), (dy, saved, attrs) => {
+  const [copied, saves] = [words(sources), `${sources} ${others}`];
+  define<object>(name, saves, (dy, saved, attrs) => {
     const pick = (outputs: Tensor): Tensor => [outputs].flat().slice(output)[0];
-    const by = (index: number) => () => {
+    return partialsBy(copied, (index) => {
       const { size, shape } = saved[index];
-      const inputs = saved.map((x, i) => {
-        if (i === index) return [names[i], tf.reshape(tf.range(1, size + 1, 1, 'int32'), shape)];
-        return [names[i], i < words(sources).length ? tf.fill(x.shape, 0, 'int32') : x];
-      });
-      return tf.slice(scatter(pick(kernel(name, Object.fromEntries(inputs), attrs)), pick(dy), [size + 1]), 1);
-    };
-    return Object.fromEntries(words(sources).map((source, index) => [source, by(index)]));
+      const inputs = saved.map((x, i) => (i < copied.length ? tf.fill(x.shape, 0, 'int32') : x));
+      inputs[index] = tf.reshape(tf.range(1, size + 1, 1, 'int32'), shape);
+      return tf.slice(scatter(pick(kernel(name, named(saves, inputs), attrs)), pick(dy), [size + 1]), 1);
+    });
   });
 }
 

@@ -1,6 +1,5 @@
 // The gradients of matMul and einsum.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
+import { tf, type Tensor } from './core';
 import { defineFused } from './fused';
 import { conjugate, define, defineList, kernel, sizeOf, spread, type Rule } from './rule';
 

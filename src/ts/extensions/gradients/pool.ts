@@ -1,6 +1,5 @@
 // The gradients of the pools and of grey-scale dilation.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
+import { tf, type Tensor } from './core';
 import { expectSupport } from './convolution';
 import { gatherOrZero } from './indexing';
 import { define, kernel, OUTPUT, zero } from './rule';

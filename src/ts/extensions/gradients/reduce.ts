@@ -1,7 +1,7 @@
 // The gradients of the reductions, the scans and the normalisations.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
+import { tf, type Tensor } from './core';
 import { axesOf, conjugate, define, kernel, OUTPUT, spread, through, withLength } from './rule';
+import { CROSS_ENTROPY } from './tape';
 
 interface Reduction {
   axis?: number | number[];
@@ -84,11 +84,9 @@ export function defineReductions(): void {
     (dy, [x, y], attrs) => ({ x: () => kernel('LRNGrad', { x, y, dy }, attrs) }),
     OUTPUT,
   );
-  define<Normalization>('LRNGrad', 'x y dy', (ddx, saved, attrs) => {
-    const by = (index: number) => () =>
-      through((at) => normalizationGradient(Object.assign([...saved], { [index]: at }), attrs), saved[index], ddx);
-    return { x: by(0), y: by(1), dy: by(2) };
-  });
+  define<Normalization>('LRNGrad', 'x y dy', (ddx, [x, y, dy], attrs) =>
+    through((...args) => normalizationGradient(args, attrs), { x, y, dy }, ddx),
+  );
   // The specs of tfjs-core pin that each of several equal extremes gets all of dy.
   define<Reduction>(
     'Max Min',
@@ -108,5 +106,12 @@ export function defineReductions(): void {
     (dy, [y], { dim }) => ({ logits: () => tf.mul(y, tf.sub(dy, tf.sum(tf.mul(dy, y), dim ?? -1, true))) }),
     OUTPUT,
   );
+  define(CROSS_ENTROPY, '', (dy, [labels, logs]) => {
+    const weights = tf.expandDims(dy, dy.rank);
+    return {
+      0: () => tf.mul(weights, tf.neg(logs)),
+      1: () => tf.mul(weights, tf.sub(tf.mul(tf.exp(logs), tf.sum(labels, -1, true)), labels)),
+    };
+  });
   define<Reduction>('Sum', 'x', (dy, [x], attrs) => ({ x: () => spread(withAxes(dy, x, attrs), x.shape) }));
 }

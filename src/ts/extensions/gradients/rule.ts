@@ -1,7 +1,6 @@
 // How a gradient is defined, and what the families share. A rule computes with ops alone, so that it has a gradient
 // itself, and never reads a value, so that it can be compiled.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
+import { tf, type Tensor } from './core';
 import { gradients, type Partials } from './tape';
 
 export { zero } from './tape';
@@ -23,6 +22,9 @@ export const withLength = (shape: Shape, axis: number, length: number): Shape =>
 /** Also reaches the kernels that older versions of tfjs-core have no function for. */
 export const kernel = (name: string, inputs: object, attrs?: object): Tensor =>
   tf.engine().runKernel(name, inputs as tf.NamedTensorMap, attrs as tf.NamedAttrMap);
+
+export const named = (names: string, tensors: Tensor[]): tf.NamedTensorMap =>
+  Object.fromEntries(words(names).map((name, i) => [name, tensors[i]]));
 
 /** Applies a linear function, which other backends may refuse or get wrong for complex numbers. */
 export const byParts = (z: Tensor, f: (part: Tensor) => Tensor): Tensor =>
@@ -50,11 +52,17 @@ export function conjugate(z: Tensor): Tensor {
   return z.dtype === 'float32' ? z : tf.cast(z, 'float32');
 }
 
-/** The gradient of f at x. It suits a rare kernel that equals a few ops, since it runs them again. */
-export const through = (f: (x: Tensor) => Tensor, x: Tensor, dy: Tensor): Tensor => {
-  const at = tf.clone(x); // f may use the same tensor in another role
-  return gradients(() => f(at), [at], dy).grads[0];
-};
+export const partialsBy = (names: string[], partial: (index: number) => Tensor): Partials =>
+  Object.fromEntries(names.map((name, index) => [name, () => partial(index)]));
+
+/** The gradients of f by its arguments. It suits a rare kernel that equals a few ops, since it runs them again. */
+export function through(f: (...args: Tensor[]) => Tensor, inputs: Record<string, Tensor>, dy: Tensor): Partials {
+  return partialsBy(Object.keys(inputs), (index) => {
+    const args = Object.values(inputs);
+    const x = (args[index] = tf.clone(args[index])); // f may get the same tensor twice
+    return gradients(() => f(...args), [x], dy).grads[0];
+  });
+}
 
 function register(config: Omit<tf.GradConfig, 'kernelName' | 'gradFunc'>, kernels: string, rule: Rule<never>): void {
   for (const kernelName of words(kernels)) {
@@ -91,6 +99,6 @@ export function defineList<Attrs>(
 ): void {
   register({ saveAllInputs: true }, kernel, (dy, inputs, attrs) => {
     const partial = rule(dy, inputs, attrs);
-    return Object.fromEntries(inputs.map((x, i) => [i, () => sumTo(partial(i), x.shape)]));
+    return partialsBy(Object.keys(inputs), (i) => sumTo(partial(i), inputs[i].shape));
   });
 }

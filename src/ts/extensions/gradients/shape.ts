@@ -1,6 +1,5 @@
 // The gradients of the ops that rearrange a tensor by its attributes alone.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
+import { tf, type Tensor } from './core';
 import { byParts, define, defineList, kernel, sizeOf, type Shape } from './rule';
 
 type Pairs = [number, number][];

@@ -1,7 +1,6 @@
 // The gradients of the Fourier transforms, and of the ops between real and complex numbers. The tape casts each
 // gradient to its input's dtype.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
+import { tf, type Tensor } from './core';
 import { byParts, conjugate, define } from './rule';
 
 const lastLength = (x: Tensor): number => x.shape[x.rank - 1];

@@ -1,6 +1,5 @@
 // The derivatives of the gamma functions. They are made of ops, so that they have derivatives too.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
+import { tf, type Tensor } from './core';
 import { kernel } from './rule';
 
 /** From here on, the terms of the series that are left out are below float32's precision. */

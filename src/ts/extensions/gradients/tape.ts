@@ -1,8 +1,7 @@
 // Takes the place of the engine's backward pass. That of tfjs-core refuses complex gradients and absent inputs, builds
 // its zeros in JavaScript, and loses the link from a saved output to its op, which second derivatives need.
 // This is the only file that knows the engine's private parts.
-import * as tf from '@tensorflow/tfjs-core';
-import type { Tensor } from '@tensorflow/tfjs-core';
+import { tf, type Tensor } from './core';
 
 /** For each input that has a gradient, a function that gives it, or nothing if it is zero. */
 export type Partials = Record<string, () => Tensor | undefined>;
@@ -25,7 +24,7 @@ interface TapeNode {
 type Engine = ReturnType<typeof tf.engine>;
 
 interface Internals extends Pick<Engine, 'customGrad' | 'gradients' | 'isTapeOn'> {
-  state: { activeScope: { name: string } | null; activeTape: TapeNode[] | null; gradientDepth: number };
+  state: { activeScope: { id: number; name: string } | null; activeTape: TapeNode[] | null; gradientDepth: number };
   clone(x: Tensor): Tensor;
   saveTensorsForBackwardMode(tensors: Operand[]): Operand[];
   startTape(): void;
@@ -38,7 +37,10 @@ const internals = (): Internals => tf.engine() as unknown as Internals;
  * The scopes of the ops of tfjs-core whose own customGrad is wrong or incomplete. Under a tape they run without it,
  * so that their kernels' gradients serve.
  */
-const UNWRAPPED = /^(fused(Conv2d|DepthwiseConv2d|MatMul)|logSigmoid|softmaxCrossEntropy)__op$/;
+const UNWRAPPED = /^(fused(Conv2d|DepthwiseConv2d|MatMul)|logSigmoid)__op$/;
+
+/** This one has a faster rule under its scope's name, which serves unless a second derivative may follow. */
+export const CROSS_ENTROPY = 'softmaxCrossEntropy__op';
 
 const isFractional = ({ dtype }: Tensor): boolean => dtype === 'float32' || dtype === 'complex64';
 
@@ -53,29 +55,16 @@ const filled = (x: Tensor, value: number): Tensor => asGradientOf(x, tf.fill(x.s
 /** The gradients so far, by tensor id. null is a zero: the tensor leads to the result, but does not change it. */
 type Totals = Map<number, Tensor | null>;
 
-/** An application's gradient function may have kept its `dy`. */
-function release(total: Tensor | null | undefined): void {
-  if (!total?.kept) total?.dispose();
-}
-
-/** The messages are those of tfjs-core, whose specs pin them. */
 function partialOf({ kernelName }: TapeNode, partials: Partials, name: string, x: Tensor): Tensor | undefined {
-  if (!(name in partials)) {
-    if (!isFractional(x)) return;
-    throw new Error(
-      `Cannot backprop through input ${name}. Available gradients found: ${Object.keys(partials)}. The op is ${kernelName}.`,
-    );
+  const refuse = (cause: string): never => {
+    throw new Error(`Cannot compute gradient of ${kernelName} by its input ${name}: ${cause}`);
+  };
+  if (!partials[name] && isFractional(x)) refuse('it has none');
+  const dx = partials[name]?.();
+  if (dx && !(isFractional(dx) && tf.util.arraysEqual(dx.shape, x.shape))) {
+    refuse(`it is ${dx.dtype} [${dx.shape}], not float32 [${x.shape}]`);
   }
-  const dx = partials[name]();
-  if (!dx) return;
-  const start = `Error in gradient for op ${kernelName}. The gradient of input`;
-  if (!isFractional(dx)) throw new Error(`${start} ${name} must have 'float32' dtype, but has '${dx.dtype}'`);
-  if (!tf.util.arraysEqual(dx.shape, x.shape)) {
-    throw new Error(
-      `${start} '${name}' has shape '${dx.shape}', which does not match the shape of the input '${x.shape}'`,
-    );
-  }
-  return asGradientOf(x, dx);
+  return dx && asGradientOf(x, dx);
 }
 
 /** Moves the totals of a node's outputs to those of its inputs that `varies` holds. Returns the new totals. */
@@ -88,6 +77,7 @@ function passBack(node: TapeNode, varies: Set<number>, totals: Totals): Tensor[]
     partials = node.gradient(dys.map((dy, i) => dy ?? filled(node.outputs[i], 0)));
   }
   const made: Tensor[] = [];
+  const spent = [...dys];
   for (const name in node.inputs) {
     const x = node.inputs[name] as Tensor;
     if (!varies.has(x?.id)) continue;
@@ -95,12 +85,15 @@ function passBack(node: TapeNode, varies: Set<number>, totals: Totals): Tensor[]
     let total = totals.get(x.id) ?? null;
     if (dx) {
       const before = total;
-      made.push((total = before ? tf.add(before, dx) : tf.clone(dx)));
-      release(before);
+      // A total will be freed, so it must be a tensor that nothing else holds.
+      const isFree = dx.scopeId === internals().state.activeScope!.id && !made.includes(dx);
+      made.push((total = before ? tf.add(before, dx) : isFree ? dx : tf.clone(dx)));
+      spent.push(before);
     }
     totals.set(x.id, total);
   }
-  dys.forEach(release);
+  // An application's gradient function may have kept its `dy`.
+  tf.dispose(spent.filter((total) => total && !total.kept) as Tensor[]);
   return made;
 }
 
@@ -129,7 +122,6 @@ function backward(tape: TapeNode[], xs: Tensor[], y: Tensor, dy: Tensor | undefi
 
 /** What `tf.grad`, its siblings and the optimizers call. They report an input that does not lead to the result. */
 export function gradients<T extends Tensor>(f: () => T, xs: Tensor[], dy?: T): { value: T; grads: Tensor[] } {
-  tf.util.assert(xs.length > 0, () => 'gradients() received an empty list of xs.');
   tf.util.assert(!dy || isFractional(dy), () => `dy must have 'float32' dtype, but has '${dy!.dtype}'`);
   const engine = internals();
   const { state } = engine;
@@ -161,8 +153,10 @@ export function takeOverTape(): void {
   // The engine clones only what it saves for a gradient. With the original's id, the tape takes the two for one.
   engine.clone = (x) => Object.assign(tf.engine().runKernel<Tensor>('Identity', { x }), { id: x.id });
   engine.saveTensorsForBackwardMode = (tensors) => tensors.map(save);
-  engine.customGrad = (f) =>
-    engine.isTapeOn() && UNWRAPPED.test(engine.state.activeScope?.name ?? '')
-      ? (...inputs) => f(...inputs, () => {}).value
-      : customGrad(f);
+  engine.customGrad = (f) => {
+    const { activeScope, gradientDepth } = engine.state;
+    const scope = activeScope?.name ?? '';
+    const unwraps = scope === CROSS_ENTROPY ? gradientDepth > 1 : gradientDepth > 0 && UNWRAPPED.test(scope);
+    return unwraps ? (...inputs) => f(...inputs, () => {}).value : customGrad(f);
+  };
 }
