@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { WITHOUT_GRADIENT } from '../../scripts/missing-gradients.mjs';
 import { forAllCalls, generators } from '../property/generators.mjs';
-import { onCpu, tf } from '../support/backend.mjs';
+import { cwasm, onCpu, tf } from '../support/backend.mjs';
 import { expectTensor } from '../support/plain.mjs';
 import { asFunction, drawCall } from './calls.mjs';
 import { differentiate, evaluate, expectMostlySharp, expectTrueGradients } from './differences.mjs';
@@ -55,6 +55,28 @@ describe('after registerGradients()', () => {
       forVariedCalls(kernel, 4, (f, inputs) => counts.push(expectTrueGradients(...differentiate(f, inputs))));
       if (counts.length > 0) expectMostlySharp(counts);
       else assert.equal(tf.getGradient(kernel).gradFunc(null, [], {}), null, 'without fractions, it must be zero');
+    });
+  }
+});
+
+describe('compile replays the gradient', () => {
+  useGradients();
+  // The shapes of these kernels' results depend on values.
+  const staysPlain = /^(NonMaxSuppression|Ragged|Sparse(Fill|Segment))/;
+
+  for (const kernel of KERNELS.filter((name) => !staysPlain.test(name))) {
+    it(`of ${kernel}`, () => {
+      forVariedCalls(kernel, 2, (f, inputs) => {
+        const [gradients, args] = differentiate(f, inputs);
+        const compiled = cwasm.compile(gradients);
+        try {
+          const [plain, , , replayed] = [1, 2, 3, 4].map(() => evaluate(compiled, args));
+          assert.ok(compiled.explain().compiled, JSON.stringify(compiled.explain()));
+          replayed.forEach((dx, i) => expectTensor(dx, plain[i]));
+        } finally {
+          compiled.dispose();
+        }
+      });
     });
   }
 });

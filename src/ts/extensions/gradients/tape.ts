@@ -42,6 +42,9 @@ const UNWRAPPED = /^(fused(Conv2d|DepthwiseConv2d|MatMul)|logSigmoid)__op$/;
 /** This one has a faster rule under its scope's name, which serves unless a second derivative may follow. */
 export const CROSS_ENTROPY = 'softmaxCrossEntropy__op';
 
+/** The tape takes a tensor and the clones that it saves of it for one. */
+const keyOf = (x: Operand): number => (x as { original?: number })?.original ?? (x as Tensor)?.id;
+
 const isFractional = ({ dtype }: Tensor): boolean => dtype === 'float32' || dtype === 'complex64';
 
 /** The gradient by a real tensor is float32, and by a complex one dL/d(real) + i dL/d(imag). */
@@ -52,7 +55,7 @@ function asGradientOf(x: Tensor, dx: Tensor): Tensor {
 
 const filled = (x: Tensor, value: number): Tensor => asGradientOf(x, tf.fill(x.shape, value));
 
-/** The gradients so far, by tensor id. null is a zero: the tensor leads to the result, but does not change it. */
+/** The gradients so far, by key. null is a zero: the tensor leads to the result, but does not change it. */
 type Totals = Map<number, Tensor | null>;
 
 function partialOf({ kernelName }: TapeNode, partials: Partials, name: string, x: Tensor): Tensor | undefined {
@@ -69,8 +72,8 @@ function partialOf({ kernelName }: TapeNode, partials: Partials, name: string, x
 
 /** Moves the totals of a node's outputs to those of its inputs that `varies` holds. Returns the new totals. */
 function passBack(node: TapeNode, varies: Set<number>, totals: Totals): Tensor[] {
-  const dys = node.outputs.map(({ id }) => totals.get(id));
-  for (const { id } of node.outputs) totals.delete(id);
+  const dys = node.outputs.map((y) => totals.get(keyOf(y)));
+  for (const y of node.outputs) totals.delete(keyOf(y));
   let partials: Partials | null = null;
   if (dys.some(Boolean)) {
     if (!node.gradient) throw new Error(`Cannot compute gradient: gradient function not found for ${node.kernelName}.`);
@@ -80,9 +83,9 @@ function passBack(node: TapeNode, varies: Set<number>, totals: Totals): Tensor[]
   const spent = [...dys];
   for (const name in node.inputs) {
     const x = node.inputs[name] as Tensor;
-    if (!varies.has(x?.id)) continue;
+    if (!varies.has(keyOf(x))) continue;
     const dx = partials && x.size > 0 && partialOf(node, partials, name, x);
-    let total = totals.get(x.id) ?? null;
+    let total = totals.get(keyOf(x)) ?? null;
     if (dx) {
       const before = total;
       // A total will be freed, so it must be a tensor that nothing else holds.
@@ -90,7 +93,7 @@ function passBack(node: TapeNode, varies: Set<number>, totals: Totals): Tensor[]
       made.push((total = before ? tf.add(before, dx) : isFree ? dx : tf.clone(dx)));
       spent.push(before);
     }
-    totals.set(x.id, total);
+    totals.set(keyOf(x), total);
   }
   // An application's gradient function may have kept its `dy`.
   tf.dispose(spent.filter((total) => total && !total.kept) as Tensor[]);
@@ -100,19 +103,19 @@ function passBack(node: TapeNode, varies: Set<number>, totals: Totals): Tensor[]
 /** The gradient by each of `xs`, or undefined for one that does not lead to `y`. */
 function backward(tape: TapeNode[], xs: Tensor[], y: Tensor, dy: Tensor | undefined): Tensor[] {
   const engine = internals();
-  const varies = new Set(xs.map(({ id }) => id));
+  const varies = new Set(xs.map(keyOf));
   const nodes = tape.filter(
     ({ inputs, outputs }) =>
-      Object.values(inputs).some((x) => varies.has((x as Tensor)?.id)) && outputs.map(({ id }) => varies.add(id)),
+      Object.values(inputs).some((x) => varies.has(keyOf(x))) && outputs.map((x) => varies.add(keyOf(x))),
   );
-  const totals: Totals = new Map([[y.id, y.size === 0 ? null : dy ? asGradientOf(y, tf.clone(dy)) : filled(y, 1)]]);
+  const totals: Totals = new Map([[keyOf(y), y.size === 0 ? null : dy ? asGradientOf(y, tf.clone(dy)) : filled(y, 1)]]);
   for (const node of nodes.reverse()) {
-    if (node.outputs.some(({ id }) => totals.has(id))) tf.tidy(() => passBack(node, varies, totals));
+    if (node.outputs.some((x) => totals.has(keyOf(x)))) tf.tidy(() => passBack(node, varies, totals));
     if (engine.state.gradientDepth === 0) tf.dispose(node.saved);
   }
   return xs.map((x) => {
-    if (!totals.has(x.id)) return undefined as never;
-    const dx = totals.get(x.id) ?? filled(x, 0);
+    if (!totals.has(keyOf(x))) return undefined as never;
+    const dx = totals.get(keyOf(x)) ?? filled(x, 0);
     // Whatever leads to y leads to dx, so that the second derivative of a linear function is zero and not an error.
     const gradient = ([ddx]: Tensor[]): Partials => ({ dx: () => ddx, y: zero, dy: zero });
     if (engine.isTapeOn()) engine.state.activeTape!.push({ inputs: { dx, y, dy }, outputs: [dx], gradient });
@@ -150,8 +153,8 @@ export function takeOverTape(): void {
   const customGrad = engine.customGrad.bind(engine);
   const save = (x: Operand): Operand => (Array.isArray(x) ? (x.map(save) as Tensor[]) : x && tf.keep(engine.clone(x)));
   engine.gradients = gradients;
-  // The engine clones only what it saves for a gradient. With the original's id, the tape takes the two for one.
-  engine.clone = (x) => Object.assign(tf.engine().runKernel<Tensor>('Identity', { x }), { id: x.id });
+  // The engine clones only what it saves for a gradient.
+  engine.clone = (x) => Object.assign(tf.engine().runKernel<Tensor>('Identity', { x }), { original: keyOf(x) });
   engine.saveTensorsForBackwardMode = (tensors) => tensors.map(save);
   engine.customGrad = (f) => {
     const { activeScope, gradientDepth } = engine.state;
