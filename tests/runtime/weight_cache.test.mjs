@@ -42,6 +42,37 @@ describe('the weight cache', () => {
     assert.ok(cached() - empty < 5 * 4 * w.size);
   });
 
+  describe('past its budget', () => {
+    // Each is of another size, so the cache's size tells which of them it holds.
+    const modelOf = (layers) => Array.from({ length: layers }, (_, i) => tf.ones([64, 4096 + 8 * 2 ** i]));
+    const sizesDuring = (model, uses) =>
+      model.map((weights) => {
+        for (let use = 0; use < uses; use++) tf.matMul(x, weights).dispose();
+        return cached();
+      });
+
+    beforeEach(() => tf.zeros([8 * 2 ** 20]).dispose()); // under a cap the heap cannot grow
+
+    for (const uses of [1, 3]) {
+      it(`settles on the part of a model that fits, when each layer is used ${uses} time(s) in a row`, () => {
+        const model = modelOf(7);
+        cwasm.setHeapLimit(20 * 2 ** 20);
+        for (let run = 0; run < 4; run++) sizesDuring(model, uses);
+        const sizes = new Set(sizesDuring(model, uses));
+        assert.equal(sizes.size, 1);
+        assert.ok(cached() > 4 * 2 ** 20);
+      });
+    }
+
+    it('turns to another model when the first is no longer used', () => {
+      const [first, second] = [modelOf(4), modelOf(4)];
+      cwasm.setHeapLimit(20 * 2 ** 20);
+      for (const model of [first, second]) for (let run = 0; run < 5; run++) sizesDuring(model, 1);
+      tf.dispose(first);
+      assert.ok(cached() > 4 * 2 ** 20);
+    });
+  });
+
   it('gives way to a tensor when memory runs short', () => {
     for (let i = 0; i < 2; i++) multiply();
     cwasm.setHeapLimit(footprint().bytes + 4 * w.size);

@@ -10,7 +10,10 @@
 typedef struct {
   struct PackedWeights* packings;
   uint32_t seen[2];  // hashes of the last layouts that were asked for and not cached
-  bool exposed;      // the application can write to the block at any time
+  // Counted in ops, which may wrap around: when the block was last asked for, and the longest recent wait between uses.
+  uint32_t last_op;
+  uint32_t period;
+  bool exposed;  // the application can write to the block at any time
 } BlockTag;
 
 // Returns a block aligned to 16 bytes, or NULL. Tensors and scratch take theirs through blocks.h.

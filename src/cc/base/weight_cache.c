@@ -47,9 +47,23 @@ static void drop(PackedWeights* entry) {
   heap_release(entry);
 }
 
-// Drops the least recently used entries until at most `bytes` remain, if that can be done.
+// A burst of uses, such as the bands of one op, takes only its own length off the period.
+static void note_use(BlockTag* tag) {
+  const uint32_t wait = tag->seen[0] ? (uint32_t)current_op - tag->last_op : 0;
+  tag->period = tag->period / 2 > wait ? tag->period - wait : wait;
+  tag->last_op = (uint32_t)current_op;
+}
+
+static bool is_overdue(const PackedWeights* entry) {
+  return current_op - entry->last_op > 2 * (uint64_t)heap_block_tag(entry->weights)->period;
+}
+
+// Drops overdue entries, the oldest first, until at most `bytes` remain, if that can be done.
 static bool shrink_to(double bytes) {
-  while ((double)cached_bytes > bytes && ring.newer != &ring && ring.newer->last_op != current_op) drop(ring.newer);
+  for (PackedWeights *entry = ring.newer, *next; entry != &ring && (double)cached_bytes > bytes; entry = next) {
+    next = entry->newer;
+    if (is_overdue(entry)) drop(entry);
+  }
   return (double)cached_bytes <= bytes;
 }
 
@@ -67,20 +81,26 @@ static bool seen_before(BlockTag* tag, const WeightLayout* layout) {
 CachedWeights weight_cache_get(const void* weights, WeightLayout layout, double bytes) {
   const CachedWeights none = {NULL, false};
   BlockTag* tag = heap_block_tag(weights);
-  PackedWeights* stalest = NULL;
+  note_use(tag);
+  PackedWeights* replaced = NULL;
   int layouts = 0;
   for (PackedWeights* entry = tag->packings; entry; entry = entry->next_layout, layouts++) {
     if (memcmp(&entry->layout, &layout, sizeof layout) == 0) {
-      leave_ring(entry);
-      return use(entry, true);
+      if ((double)heap_block_size(entry) >= DATA_OFFSET + bytes) {
+        leave_ring(entry);
+        return use(entry, true);
+      }
+      replaced = entry;
+      layouts = MAX_LAYOUTS;
+      break;
     }
-    if (!stalest || entry->last_op < stalest->last_op) stalest = entry;
+    if (!replaced || entry->last_op < replaced->last_op) replaced = entry;
   }
   const double room = heap_limit() / 4 - (DATA_OFFSET + bytes);
   if (tag->exposed || !seen_before(tag, &layout) || room < 0) return none;
   if (layouts == MAX_LAYOUTS) {
-    if (stalest->last_op == current_op) return none;
-    drop(stalest);
+    if (replaced->last_op == current_op) return none;
+    drop(replaced);
   }
   PackedWeights* entry = shrink_to(room) ? heap_allocate(DATA_OFFSET + bytes) : NULL;
   if (!entry) return none;
@@ -95,7 +115,9 @@ void weight_cache_forget(const void* weights) {
   while (tag->packings) drop(tag->packings);
 }
 
-void weight_cache_drop_unused(void) { shrink_to(0); }
+void weight_cache_drop_unused(void) {
+  while (ring.newer != &ring && ring.newer->last_op != current_op) drop(ring.newer);
+}
 
 void weight_cache_abandon_op(void) {
   while (ring.older != &ring && ring.older->last_op == current_op) drop(ring.older);

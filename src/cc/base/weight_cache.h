@@ -2,6 +2,9 @@
 //
 // A tensor is cached the second time that one layout of it is asked for, so what is used only once never
 // enters. The cache holds at most a quarter of the heap's limit and four layouts of a tensor.
+//
+// When it is full, a newcomer displaces only entries whose next use is overdue. So a model that is too large keeps the
+// part that fits, where dropping the least recently used entry would drop each one just before its turn.
 #pragma once
 
 #include "base/base.h"
@@ -17,7 +20,8 @@ typedef struct {
   bool is_packed;  // when false, the caller must fill `data` before the op ends
 } CachedWeights;
 
-// `weights` is the data of an input tensor. The result stays valid until the op ends.
+// `weights` is the data of an input tensor. The result stays valid until the op ends. If one layout is asked for with
+// different `bytes`, the shorter must be the start of the longer, and only the longest is kept.
 CachedWeights weight_cache_get(const void* weights, WeightLayout layout, double bytes);
 
 // Drops all that was packed from one block.
