@@ -167,3 +167,14 @@ Status depthwise_filter_gradient(Scratch* scratch, const Gradient* gradient) {
   parallel_for(blocks * w->height.taps, row_vectors * (float)min_i32(pixels, job.block_pixels), correlate_blocks, &job);
   return sum_axis(scratch, gradient->result, job.gradient.result, blocks, filter_size, 0);
 }
+
+Status repeat_channels(Scratch* scratch, const Window* w, int32_t channels, const float** x) {
+  if (w->channels == channels || w->height.in == 0 || w->width.in == 0) return OK;
+  const int32_t size = w->batch * window_in_pixels(w) * w->channels;
+  const int32_t multiplier = channels / w->channels;
+  float* repeated = NULL;
+  SCRATCH(scratch, repeated, (double)size * multiplier);
+  copy_view_out(repeated, &(View){(char*)*x, 4, 2, {size, multiplier}, {1, 0}});
+  *x = repeated;
+  return OK;
+}
