@@ -2,11 +2,11 @@
 #pragma once
 
 #include "kernels/conv/convolution.h"
+#include "kernels/conv/winograd/tiling.h"
 
 // Estimated cycles, for a core that does two multiply-adds of four lanes in each.
 double product_cycles(double rows, double depth, int32_t columns);
 double transform_cycles(int32_t points, int32_t channels);
 
-// Chooses the points of each axis, or returns false for the direct algorithm. The choice rests on shapes alone, so
-// that a result is the same on every call.
-bool winograd_choose_tile(const Convolution* conv, int32_t* points_down, int32_t* points_across);
+// Returns false for the direct algorithm. The choice rests on shapes alone, so that a result is the same on every call.
+bool choose_tiling(const Convolution* conv, Tiling* best);

@@ -1,5 +1,5 @@
-// The image is cut into tiles. A group of tiles is transformed, multiplied by the transformed filter in one product
-// for each point, and transformed back, while it is in the cache.
+// A group of tiles is transformed, multiplied by the transformed filter in one product for each point, and
+// transformed back, while it is in the cache.
 #include "kernels/conv/winograd/winograd.h"
 
 #include "base/parallel.h"
@@ -7,126 +7,109 @@
 #include "engines/gemm/tile.h"
 #include "kernels/conv/winograd/cost.h"
 #include "kernels/conv/winograd/filter.h"
+#include "kernels/conv/winograd/handmade.h"
 
 // A group's inputs and products should fit L2 together.
 #define GROUP_BYTES (256 * 1024)
 // Each group reads the whole filter, so it has at least this many tiles. Twice that when the filter outgrows L2.
 #define MIN_GROUP_TILES 16
-// The half-transformed tiles of a strip stay in L1.
-#define STRIP_BYTES (16 * 1024)
+#define LARGE_FILTER_BYTES (1024 * 1024)
+// The columns of a matrix that stay in L1 while a group's tiles pass by.
+#define BLOCK_BYTES (16 * 1024)
 
 typedef struct {
   const Convolution* conv;
-  WinogradAxis down;
-  WinogradAxis across;
-  int32_t points;
-  int32_t tiles_down;
-  int32_t tiles_across;
+  Tiling tiling;
   Span lines;
-  Span rows;  // of tiles, through all images
-  int32_t tiles;
-  int32_t out_stride;
-  Packed filter;  // of the first point
-  const float* zeros;
-  Finish finish;
-  // Channels, rounded up to whole vectors.
-  int32_t in_width;
-  int32_t out_width;
-
-  int32_t group_tiles;
-  // A group's buffer holds [point][tile][channel] of its inputs, then of its products. These are the point strides.
-  int32_t in_plane;
-  int32_t out_plane;
-  float* groups;
-  int32_t strip_tiles;
-  int32_t strip_floats;
-  float* strips;  // one for each thread
+  Span rows;      // of tiles
   bool* spoiled;  // for each of `rows`: a NaN or an infinity has spread over one of its tiles
+  Filter filter;
+  int32_t block_slices;
+  Strips strips;
+  Finish finish;
+  int32_t group_tiles;
+  // Those of the first thread.
+  Planes inputs;
+  Planes products;
 } Job;
 
 typedef struct {
   const Job* job;
   int32_t first_tile;
   int32_t tiles;
-  float* inputs;
-  float* products;
+  Planes inputs;
+  Planes products;
 } Group;
-
-// Neighbouring tiles of one row. `y` and `x` are those of the first output.
-typedef struct {
-  int32_t row;
-  int32_t image;
-  int32_t y;
-  int32_t x;
-  int32_t tiles;
-} Strip;
-
-static Strip strip_at(const Job* job, int32_t tile, int32_t most) {
-  const int32_t column = tile % job->tiles_across;
-  const int32_t row = job->rows.begin + tile / job->tiles_across;
-  return (Strip){row, row / job->tiles_down, row % job->tiles_down * job->down.outputs, column * job->across.outputs,
-                 min_i32(min_i32(most, job->strip_tiles), job->tiles_across - column)};
-}
 
 static void transform_inputs(const void* context, int32_t begin, int32_t end, int thread) {
   const Group* group = context;
   const Job* job = group->job;
-  const Window* w = &job->conv->window;
-  const int32_t channels = w->channels;
-  float* buffer = job->strips + thread * job->strip_floats;
-  const float* from[MAX_POINTS];
-  while (begin < end) {
-    const Strip strip = strip_at(job, group->first_tile + begin, end - begin);
-    const int32_t left = strip.x - w->width.pad;
-    const int32_t span = strip.tiles * job->across.outputs + job->across.taps - 1;
-    const int32_t first = clamp_i32(left, 0, w->width.in);
-    const int32_t inside = clamp_i32(left + span, 0, w->width.in) - first;
-    const int32_t line_floats = span * channels + 4;
-    for (int32_t i = 0; i < job->down.points; i++) {
-      const int32_t y = strip.y - w->height.pad + i;
-      const bool is_padding = y < 0 || y >= w->height.in;
-      from[i] =
-          is_padding ? job->zeros : job->conv->x + ((strip.image * w->height.in + y) * w->width.in + first) * channels;
-    }
-    job->down.transform_input(&job->down, from, buffer, line_floats, inside * channels);
-
-    for (int32_t tile = 0; tile < strip.tiles; tile++, begin++) {
-      for (int32_t i = 0; i < job->down.points; i++) {
-        for (int32_t j = 0; j < job->across.points; j++) {
-          const int32_t x = left + tile * job->across.outputs + j - first;
-          from[j] = (uint32_t)x < (uint32_t)inside ? buffer + i * line_floats + x * channels : job->zeros;
-        }
-        float* to = group->inputs + i * job->across.points * job->in_plane + begin * job->in_width;
-        job->across.transform_input(&job->across, from, to, job->in_plane, channels);
-      }
-    }
-  }
+  Planes to = group->inputs;
+  to.data += begin * to.width;
+  transform_tiles(&job->tiling, &job->strips, thread, job->conv->x,
+                  (Span){group->first_tile + begin, group->first_tile + end}, to);
 }
 
-// A work item is a few panels of one point's product.
-#define ITEM_PANELS 4
+static void multiply_point(const Group* group, int32_t point, Span columns, const float* panels) {
+  const Job* job = group->job;
+  const ColumnBlock block = {
+      .packed = &job->filter.packed,
+      .panels = panels,
+      .columns = min_i32(columns.end, job->conv->out_channels) - columns.begin,
+      .out_stride = group->products.width,
+      .epilogue = &NO_EPILOGUE,
+      .options = job->conv->options,
+  };
+  multiply_rows(&block, group->inputs.data + point * group->inputs.plane, group->inputs.width, group->tiles,
+                group->products.data + point * group->products.plane + columns.begin);
+}
 
-static int32_t items_per_point(const Job* job) { return divide_up(job->out_width, ITEM_PANELS * PANEL_COLUMNS); }
-
+// An item is a slice of one point's product.
 static void multiply_points(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
   const Group* group = context;
   const Job* job = group->job;
-  const size_t matrix_floats = (size_t)packed_floats(&job->filter);
-  const size_t panel_floats = (size_t)packed_panel_floats(&job->filter);
-  const int32_t items = items_per_point(job);
-  for (int32_t item = begin; item < end; item++) {
-    const int32_t point = item / items;
-    const int32_t panel = item % items * ITEM_PANELS;
-    const ColumnBlock block = {
-        .packed = &job->filter,
-        .panels = job->filter.data + point * matrix_floats + panel * panel_floats,
-        .columns = min_i32(ITEM_PANELS * PANEL_COLUMNS, job->out_width - panel * PANEL_COLUMNS),
-        .out_stride = job->out_width,
-        .epilogue = &NO_EPILOGUE,
-    };
-    multiply_rows(&block, group->inputs + point * job->in_plane, job->in_width, group->tiles,
-                  group->products + point * job->out_plane + panel * PANEL_COLUMNS);
+  const Filter* filter = &job->filter;
+  const int32_t across = job->tiling.across->points;
+  while (begin < end) {
+    const int32_t point = begin / filter->slices;
+    const int32_t slice = begin - point * filter->slices;
+    const int32_t count = min_i32(job->block_slices, min_i32(filter->slices - slice, end - begin));
+    const float* matrix =
+        filter->packed.data + matrix_slot(&job->tiling, point / across, point % across) * filter->matrix_floats;
+    multiply_point(group, point, (Span){slice * SLICE_COLUMNS, (slice + count) * SLICE_COLUMNS},
+                   matrix + slice * filter->slice_floats);
+    begin += count;
   }
+}
+
+static void multiply_slice(const void* context, int32_t slice, int32_t down, int32_t across, const float* panels) {
+  const Group* group = context;
+  const int32_t point = down * group->job->tiling.across->points + across;
+  multiply_point(group, point, (Span){slice * SLICE_COLUMNS, (slice + 1) * SLICE_COLUMNS}, panels);
+}
+
+// An item is a slice of the products of all points.
+static void transform_and_multiply(const void* context, int32_t begin, int32_t end, int thread) {
+  const Group* group = context;
+  for (int32_t slice = begin; slice < end; slice++)
+    transform_slice(&group->job->filter, slice, thread, multiply_slice, group);
+}
+
+// `from` is a line of a strip that has been transformed down, as [point][tile][channel]. What does not fill a tile
+// or a vector goes through `spare`.
+static void finish_line(const Job* job, const float* from, int32_t tiles, int32_t pixels, float* out, float* spare) {
+  const WinogradAxis* across = job->tiling.across;
+  const int32_t channels = job->conv->out_channels;
+  const int32_t stride = job->conv->out_stride;
+  const int32_t width = job->products.width;
+  const int32_t whole = channels == width ? pixels / across->outputs : 0;
+  Runs runs = {width, whole, width, across->outputs * stride, tiles * width, stride};
+  if (whole > 0) across->transform_output(from, out, &runs, &job->finish);
+  if (whole == tiles) return;
+  runs = (Runs){width, tiles - whole, width, across->outputs * width, tiles * width, width};
+  across->transform_output(from + whole * width, spare, &runs, &job->finish);
+  const int32_t done = whole * across->outputs;
+  copy_plane(out + done * stride, spare, &(Plane){pixels - done, channels, 4, 4 * stride, 4, 4 * width, 4});
 }
 
 static void transform_outputs(const void* context, int32_t begin, int32_t end, int thread) {
@@ -134,44 +117,43 @@ static void transform_outputs(const void* context, int32_t begin, int32_t end, i
   const Job* job = group->job;
   const Convolution* conv = job->conv;
   const Window* w = &conv->window;
-  const int32_t channels = conv->out_channels;
-  // Outputs past the image's edge or outside the band go to `discard`.
-  float* discard = job->strips + thread * job->strip_floats;
-  float* buffer = discard + job->out_width;
-  float* to[MAX_POINTS];
+  const WinogradAxis* down = job->tiling.down;
+  const WinogradAxis* across = job->tiling.across;
+  const Planes* products = &group->products;
+  float* buffer = job->strips.buffers + thread * job->strips.floats;
   while (begin < end) {
-    const Strip strip = strip_at(job, group->first_tile + begin, end - begin);
-    const int32_t run = strip.tiles * job->out_width;
-    for (int32_t j = 0; j < job->across.points; j++) {
-      for (int32_t i = 0; i < job->down.outputs; i++) to[i] = buffer + (i * job->across.points + j) * run;
-      job->down.transform_output(&job->down, group->products + j * job->out_plane + begin * job->out_width,
-                                 job->across.points * job->out_plane, to, run, NULL);
+    const Strip strip = strip_at(&job->tiling, group->first_tile + begin, min_i32(job->strips.tiles, end - begin));
+    const int32_t run = strip.tiles * products->width;
+    const int32_t line_floats = across->points * run;
+    const Runs runs = {run, across->points, products->plane, run, across->points * products->plane, line_floats};
+    if (!down->transform_output(products->data + begin * products->width, buffer, &runs, NULL)) {
+      job->spoiled[strip.row - job->rows.begin] = true;
     }
-    const int32_t pixels = min_i32(strip.tiles * job->across.outputs, w->width.out - strip.x);
-    for (int32_t i = 0; i < min_i32(job->down.outputs, w->height.out - strip.y); i++) {
-      const int32_t line = strip.image * w->height.out + strip.y + i;
-      const int32_t kept = line >= job->lines.begin && line < job->lines.end ? pixels : 0;
-      float* out = conv->out + (line * w->width.out + strip.x) * job->out_stride;
-      for (int32_t tile = 0, x = 0; tile < strip.tiles; tile++) {
-        for (int32_t j = 0; j < job->across.outputs; j++, x++) to[j] = x < kept ? out + x * job->out_stride : discard;
-        const float* from = buffer + i * job->across.points * run + tile * job->out_width;
-        if (!job->across.transform_output(&job->across, from, run, to, channels, &job->finish)) {
-          job->spoiled[strip.row - job->rows.begin] = true;
-        }
-      }
-      if (kept && !epilogue_is_clamp(conv->epilogue)) {
-        epilogue_activate(conv->epilogue, out, kept, job->out_stride, 0, channels);
-      }
+    const int32_t pixels = min_i32(strip.tiles * across->outputs, w->width.out - strip.x);
+    const int32_t top = strip.image * w->height.out + strip.y;
+    const int32_t bottom = min_i32(job->lines.end, top + min_i32(down->outputs, w->height.out - strip.y));
+    for (int32_t line = max_i32(top, job->lines.begin), waiting = 0; line < bottom; line++) {
+      float* out = conv->out + (line * w->width.out + strip.x) * conv->out_stride;
+      finish_line(job, buffer + (line - top) * line_floats, strip.tiles, pixels, out,
+                  buffer + down->outputs * line_floats);
+      // Whole lines adjoin, and are activated together.
+      waiting += pixels;
+      if (epilogue_is_clamp(conv->epilogue) || (pixels == w->width.out && line + 1 < bottom)) continue;
+      epilogue_activate(conv->epilogue, out - (waiting - pixels) * conv->out_stride, waiting, conv->out_stride, 0,
+                        conv->out_channels);
+      waiting = 0;
     }
     begin += strip.tiles;
   }
 }
 
-static Group group_at(const Job* job, int32_t index, int32_t buffer) {
-  const int32_t first = index * job->group_tiles;
-  float* inputs = job->groups + buffer * job->points * (job->in_plane + job->out_plane);
-  return (Group){job, first, min_i32(job->group_tiles, job->tiles - first), inputs,
-                 inputs + job->points * job->in_plane};
+static Group group_at(const Job* job, int32_t index, int thread) {
+  const int32_t first = job->rows.begin * job->tiling.tiles_across + index * job->group_tiles;
+  const int32_t tiles = min_i32(job->group_tiles, job->rows.end * job->tiling.tiles_across - first);
+  Group group = {job, first, tiles, job->inputs, job->products};
+  group.inputs.data += thread * job->tiling.points * job->inputs.plane;
+  group.products.data += thread * job->tiling.points * job->products.plane;
+  return group;
 }
 
 static void run_groups(const void* context, int32_t begin, int32_t end, int thread) {
@@ -179,106 +161,89 @@ static void run_groups(const void* context, int32_t begin, int32_t end, int thre
   for (int32_t index = begin; index < end; index++) {
     const Group group = group_at(job, index, thread);
     transform_inputs(&group, 0, group.tiles, thread);
-    multiply_points(&group, 0, job->points * items_per_point(job), thread);
+    multiply_points(&group, 0, job->tiling.points * job->filter.slices, thread);
     transform_outputs(&group, 0, group.tiles, thread);
   }
 }
 
-static Status plan_buffers(Scratch* scratch, Job* job, bool* threads_share_groups) {
-  const Convolution* conv = job->conv;
-  const double tile_bytes = 4.0 * job->points * ((double)job->in_width + job->out_width);
-  const bool large_filter = 4 * job->points * packed_floats(&job->filter) > 4 * GROUP_BYTES;
-  const int32_t fitting = max_i32(MIN_GROUP_TILES << large_filter, (int32_t)(GROUP_BYTES / tile_bytes));
-  const int32_t groups = max_i32(1, (job->tiles + fitting / 3) / fitting);
-  job->group_tiles = round_up(divide_up(job->tiles, groups), TILE_ROWS);
-  *threads_share_groups = groups < 3 * parallel_threads();
-  SCRATCH(scratch, job->groups,
-          (*threads_share_groups ? 1 : parallel_threads()) * (job->group_tiles * tile_bytes / 4 + 32 * job->points));
-  // A cache line more, so that the points of one tile do not all fall into one cache set.
-  job->in_plane = job->group_tiles * job->in_width + 16;
-  job->out_plane = job->group_tiles * job->out_width + 16;
+// All threads work on one group.
+static void share_group(const Job* job, int32_t index) {
+  const Tiling* tiling = &job->tiling;
+  const Group group = group_at(job, index, 0);
+  const float cycles = (float)product_cycles(group.tiles, tiling->depth, SLICE_COLUMNS);
+  parallel_for(group.tiles, (float)transform_cycles(tiling->points, tiling->depth), transform_inputs, &group);
+  if (job->filter.packed.data) {
+    parallel_for(tiling->points * job->filter.slices, cycles, multiply_points, &group);
+  } else {
+    parallel_for(job->filter.slices, 2 * (float)tiling->points * cycles, transform_and_multiply, &group);
+  }
+  parallel_for(group.tiles, (float)transform_cycles(tiling->points, group.products.width), transform_outputs, &group);
+}
 
-  const int32_t widest = max_i32(job->in_width, job->out_width);
-  job->strip_tiles = max_i32(1, STRIP_BYTES / 4 / widest / (job->down.points * job->across.outputs));
-  job->strip_floats = (job->strip_tiles * job->points + 1) * widest + 4 * MAX_POINTS + 16;
-  SCRATCH(scratch, job->strips, (double)parallel_threads() * job->strip_floats);
-  const int32_t zero_count = job->strip_tiles * job->across.points * widest;
-  float* zeros = NULL;
-  SCRATCH(scratch, zeros, zero_count);
-  FILL_ZEROS(zeros, zero_count);
-  job->zeros = zeros;
-  job->finish =
-      (Finish){conv->epilogue->bias ? conv->epilogue->bias : zeros, conv->epilogue->low, conv->epilogue->high};
+static Status run_job(Scratch* scratch, Job* job) {
+  const Convolution* conv = job->conv;
+  const Tiling* tiling = &job->tiling;
+  const int32_t tiles = (job->rows.end - job->rows.begin) * tiling->tiles_across;
+  const int32_t in_width = input_width(tiling);
+  const int32_t out_width = round_up(conv->out_channels, 4);
+  const double tile_bytes = 4.0 * tiling->points * ((double)in_width + out_width);
+  // A large filter that is not cached need never be whole, if all tiles in one group take less room.
+  TRY(prepare_filter(scratch, conv, tiling, __builtin_fmax(LARGE_FILTER_BYTES, tiles * tile_bytes), &job->filter));
+  const bool is_large = 4.0 * matrix_count(tiling) * (double)job->filter.matrix_floats > LARGE_FILTER_BYTES;
+  const int32_t fitting =
+      job->filter.packed.data ? max_i32(MIN_GROUP_TILES << is_large, (int32_t)(GROUP_BYTES / tile_bytes)) : tiles;
+  job->block_slices = max_i32(1, BLOCK_BYTES / 4 / job->filter.slice_floats);
+  job->group_tiles = round_up(divide_up(tiles, max_i32(1, (tiles + fitting / 3) / fitting)), tile_rows(conv->options));
+  const int32_t groups = divide_up(tiles, job->group_tiles);
+  const bool is_shared = groups < 3 * parallel_threads();
+  const double planes = (is_shared ? 1 : parallel_threads()) * tiling->points;
+  TRY(take_planes(scratch, planes, job->group_tiles, in_width, &job->inputs));
+  TRY(take_planes(scratch, planes, job->group_tiles, out_width, &job->products));
+  // No product writes the rest of the last vector, which must not pass for a spoiled value.
+  if (out_width > conv->out_channels) FILL_ZEROS(job->products.data, planes * job->products.plane);
+  TRY(take_strips(scratch, tiling, max_i32(in_width, out_width), &job->strips));
+  const Epilogue* epilogue = conv->epilogue;
+  job->finish = (Finish){epilogue->bias ? epilogue->bias : job->strips.zeros, epilogue->low, epilogue->high};
+
+  const double group_cycles = tiling->points * product_cycles(job->group_tiles, tiling->depth, conv->out_channels);
+  if (!is_shared) parallel_for(groups, (float)group_cycles, run_groups, job);
+  for (int32_t index = 0; is_shared && index < groups; index++) share_group(job, index);
   return OK;
 }
 
-static int32_t row_of_line(const Job* job, int32_t line) {
-  const int32_t height = job->conv->window.height.out;
-  return line / height * job->tiles_down + line % height / job->down.outputs;
+static int32_t row_of_line(const Tiling* tiling, int32_t line) {
+  const int32_t height = tiling->window.height.out;
+  return line / height * tiling->tiles_down + line % height / tiling->down->outputs;
 }
 
 // The first line of a row of tiles that is inside the band.
 static int32_t line_of_row(const Job* job, int32_t row) {
-  const int32_t line = row / job->tiles_down * job->conv->window.height.out + row % job->tiles_down * job->down.outputs;
-  return clamp_i32(line, job->lines.begin, job->lines.end);
-}
-
-static Status redo_spoiled_rows(Scratch* scratch, const Job* job) {
-  Convolution direct = *job->conv;
-  direct.options &= ~OPTION_WINOGRAD;
-  for (int32_t row = job->rows.begin; row < job->rows.end; row++) {
-    const int32_t first = row;
-    while (row < job->rows.end && job->spoiled[row - job->rows.begin]) row++;
-    direct.lines = (Span){line_of_row(job, first), line_of_row(job, row)};
-    if (row > first) TRY(convolve(scratch, &direct));
-  }
-  return OK;
-}
-
-static bool is_contiguous(const WindowAxis* axis) {
-  return axis->stride == 1 && (axis->dilation == 1 || axis->taps == 1);
+  const Strip strip = strip_at(&job->tiling, row * job->tiling.tiles_across, 0);
+  return clamp_i32(strip.image * job->tiling.window.height.out + strip.y, job->lines.begin, job->lines.end);
 }
 
 Status convolve_winograd(Scratch* scratch, const Convolution* conv, bool* done) {
   const Window* w = &conv->window;
-  int32_t points_down = 0;
-  int32_t points_across = 0;
-  if (w->spatial_rank != 2 || !is_contiguous(&w->height) || !is_contiguous(&w->width) ||
-      !winograd_choose_tile(conv, &points_down, &points_across)) {
-    return OK;
-  }
-  Job job = {
-      .conv = conv,
-      .points = points_down * points_across,
-      .in_width = round_up(w->channels, 4),
-      .out_width = round_up(conv->out_channels, 4),
-      .lines = span_or_all(conv->lines, w->batch * w->height.out),
-      .out_stride = conv->out_stride ? conv->out_stride : conv->out_channels,
-  };
-  winograd_axis_init(&job.down, w->height.taps, points_down);
-  winograd_axis_init(&job.across, w->width.taps, points_across);
-  job.tiles_down = divide_up(w->height.out, job.down.outputs);
-  job.tiles_across = divide_up(w->width.out, job.across.outputs);
-  job.rows = (Span){row_of_line(&job, job.lines.begin), row_of_line(&job, job.lines.end - 1) + 1};
-  job.tiles = (job.rows.end - job.rows.begin) * job.tiles_across;
+  Convolution own = *conv;
+  Job job = {.conv = &own, .lines = span_or_all(conv->lines, w->batch * w->height.out)};
+  if (!choose_tiling(conv, &job.tiling)) return OK;
+  if (looks_handmade(conv->filter, window_taps(w) * w->channels * conv->out_channels)) return OK;
+  if (!own.out_stride) own.out_stride = conv->out_channels;
+  job.rows = (Span){row_of_line(&job.tiling, job.lines.begin), row_of_line(&job.tiling, job.lines.end - 1) + 1};
   SCRATCH(scratch, job.spoiled, job.rows.end - job.rows.begin);
   FILL_ZEROS(job.spoiled, job.rows.end - job.rows.begin);
   void* const mark = scratch_mark(scratch);
-  bool threads_share_groups = false;
-  TRY(winograd_filter(scratch, conv, &job.down, &job.across, &job.filter));
-  TRY(plan_buffers(scratch, &job, &threads_share_groups));
-
-  const int32_t groups = divide_up(job.tiles, job.group_tiles);
-  const int32_t items = job.points * items_per_point(&job);
-  const float item_cycles = (float)product_cycles(job.group_tiles, w->channels, ITEM_PANELS * PANEL_COLUMNS);
-  if (!threads_share_groups) parallel_for(groups, (float)items * item_cycles, run_groups, &job);
-  for (int32_t index = 0; threads_share_groups && index < groups; index++) {
-    const Group group = group_at(&job, index, 0);
-    parallel_for(group.tiles, (float)transform_cycles(job.points, w->channels), transform_inputs, &group);
-    parallel_for(items, item_cycles, multiply_points, &group);
-    parallel_for(group.tiles, (float)transform_cycles(job.points, conv->out_channels), transform_outputs, &group);
-  }
+  TRY(run_job(scratch, &job));
   TRY(scratch_release(scratch, mark));
   *done = true;
-  return redo_spoiled_rows(scratch, &job);
+
+  own.options &= ~OPTION_WINOGRAD;
+  for (int32_t row = job.rows.begin; row < job.rows.end; row++) {
+    const int32_t first = row;
+    while (row < job.rows.end && job.spoiled[row - job.rows.begin]) row++;
+    if (row == first) continue;
+    own.lines = (Span){line_of_row(&job, first), line_of_row(&job, row)};
+    TRY(convolve(scratch, &own));
+  }
+  return OK;
 }

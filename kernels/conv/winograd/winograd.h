@@ -1,8 +1,8 @@
-// Winograd's minimal filtering, for 2-D convolutions of stride 1.
+// Winograd's minimal filtering, for 2-D convolutions.
 #pragma once
 
 #include "kernels/conv/convolution.h"
 
-// Leaves *done false when the direct algorithm is cheaper. A row of tiles with a result that is not finite
-// is computed again by the direct algorithm.
+// Leaves *done false when the direct algorithm is cheaper, or when the filter looks hand-made.
+// A row of tiles with a result that is not finite is computed again by the direct algorithm.
 Status convolve_winograd(Scratch* scratch, const Convolution* conv, bool* done);

@@ -1,10 +1,11 @@
 // Winograd against the direct algorithm, at the edges of its tiles, strips and groups.
 import assert from 'node:assert/strict';
-import { tf } from '../../support/backend.mjs';
+import { cwasm, resetOptions, tf } from '../../support/backend.mjs';
 import { seededTensor } from '../../support/draw.mjs';
-import { expectTensor, toPlain, toTensor } from '../../support/plain.mjs';
+import { build, expectTensor, footprint, toPlain, toTensor } from '../../support/plain.mjs';
 import { ACTIVATIONS } from './reference.mjs';
 
+const MiB = 2 ** 20;
 const random = (seed, shape) => seededTensor(seed, shape, 'float32', { min: -1, max: 1 });
 
 function direct(f) {
@@ -28,6 +29,8 @@ function expectCloseToDirect(convolve, scaleOf = convolve) {
 }
 
 describe('Winograd convolution', () => {
+  afterEach(resetOptions);
+
   const SHAPES = [
     { image: [1, 61, 67, 33], taps: [3, 3], channels: 35 },
     { image: [3, 13, 9, 67], taps: [3, 3], channels: 41 },
@@ -39,6 +42,13 @@ describe('Winograd convolution', () => {
     { image: [1, 17, 17, 97], taps: [1, 7], channels: 99 },
     { image: [1, 17, 17, 97], taps: [7, 1], channels: 99 },
     { image: [1, 29, 31, 96], taps: [1, 3], channels: 96 },
+    { image: [4, 4, 4, 64], taps: [3, 3], channels: 64 },
+    { image: [1, 30, 29, 70], taps: [3, 3], channels: 3 },
+    { image: [2, 31, 40, 67], taps: [3, 3], channels: 70, strides: 2 },
+    { image: [1, 31, 30, 48], taps: [3, 3], channels: 48, strides: [1, 2] },
+    { image: [1, 75, 70, 3], taps: [7, 7], channels: 37, strides: 2 },
+    { image: [2, 61, 64, 5], taps: [5, 6], channels: 24, strides: 2 },
+    { image: [1, 99, 101, 3], taps: [11, 11], channels: 32, strides: 4 },
   ];
   for (const { image, taps, channels, strides = 1 } of SHAPES) {
     it(`agrees on [${image}] with a ${taps.join('x')} filter of stride ${strides}, under every padding`, () => {
@@ -89,5 +99,80 @@ describe('Winograd convolution', () => {
     const clean = others();
     x.values.fill(NaN, 18 * 18 * 32, 2 * 18 * 18 * 32);
     expectTensor(others(), clean);
+  });
+
+  it('keeps a NaN to its windows under a stride too', () => {
+    for (const [taps, channels] of [
+      [3, 64],
+      [7, 3],
+    ]) {
+      const filter = toTensor(random(2, [taps, taps, channels, 64]));
+      for (let pixel = 0; pixel < 9 * 32; pixel += pixel % 32 < 8 ? 1 : 24) {
+        const x = random(1, [1, 32, 32, channels]);
+        x.values[channels * pixel] = NaN;
+        const nans = () => toPlain(tf.tidy(() => tf.isNaN(tf.conv2d(toTensor(x), filter, 2, 'same'))));
+        expectTensor(nans(), direct(nans));
+      }
+    }
+  });
+
+  const filterOf = (f) => toTensor(build('float32', [3, 3, 16, 16], f));
+  const trained = random(2, [3, 3, 16, 16]).values;
+  const weight = (i, j, c, k) => trained[((i * 3 + j) * 16 + c) * 16 + k] / 8;
+
+  for (const [name, f] of Object.entries({
+    ones: () => 1,
+    'a box': () => 1 / 144,
+    'a ramp of whole numbers': (i, j, c, k) => ((i * 3 + j) * 16 + c) * 16 + k,
+    'binary fractions': (...at) => Math.round(weight(...at) * 1024) / 256,
+    'a Gaussian for each channel': (i, j, c, k) => (c === k ? Math.exp(-((i - 1) ** 2 + (j - 1) ** 2) / 1.7) : 0),
+  })) {
+    it(`leaves a filter of ${name} to the direct algorithm, on every call`, () => {
+      const [x, filter] = [toTensor(random(1, [1, 32, 32, 16])), filterOf(f)];
+      const convolve = () => toPlain(tf.conv2d(x, filter, 1, 'same'));
+      for (let call = 0; call < 3; call++) expectTensor(convolve(), direct(convolve));
+    });
+  }
+
+  for (const [name, round] of Object.entries({
+    'a byte': (w) => Math.round(w * 1021) / 1021,
+    '8 significant bits': (w) =>
+      new Float32Array(new Int32Array(Float32Array.of(w).buffer).map((bits) => bits & ~0xffff).buffer)[0],
+  })) {
+    it(`takes trained weights that were rounded to ${name}`, () => {
+      const [x, filter] = [toTensor(random(1, [1, 32, 32, 16])), filterOf((...at) => round(weight(...at)))];
+      expectCloseToDirect(() => tf.conv2d(x, filter, 1, 'same'));
+    });
+  }
+
+  it('keeps one copy of a filter for images of all sizes, and gives the same bits with it and without', () => {
+    const filter = toTensor(random(2, [3, 3, 128, 131]));
+    const images = [
+      [4, 4],
+      [4, 8],
+      [8, 4],
+      [8, 8],
+      [16, 16],
+    ].map((size) => toTensor(random(1, [1, ...size, 128])));
+    const fresh = images.map((x) => toPlain(tf.conv2d(x, tf.add(filter, 0), 1, 'same')));
+    const cached = () => tf.memory().heapBytesInCaches;
+    const empty = cached();
+    const convolve = (i) => expectTensor(tf.conv2d(images[i], filter, 1, 'same'), fresh[i]);
+    images.forEach((_, i) => [i, i, i].forEach(convolve));
+    const full = cached();
+    assert.ok(full - empty > 4 * 4 * filter.size && full - empty < 4.3 * 4 * filter.size);
+    for (const i of [0, 4, 1, 3, 2]) {
+      convolve(i);
+      assert.equal(cached(), full);
+    }
+  });
+
+  it('gives way to the direct algorithm when its filter does not fit the heap', () => {
+    const [x, filter] = [toTensor(random(1, [1, 64, 64, 256])), toTensor(random(2, [3, 3, 256, 256]))];
+    const convolve = () => tf.conv2d(x, filter, 1, 'same');
+    const expected = toPlain(direct(convolve));
+    tf.zeros([8 * MiB]).dispose(); // under a cap the heap cannot grow
+    cwasm.setHeapLimit(footprint().bytes + 8 * MiB); // the result takes 4 MiB, and Winograd's filter 9
+    expectTensor(convolve(), expected);
   });
 });
