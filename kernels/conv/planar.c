@@ -7,8 +7,7 @@
 #include "engines/gemm/lanes.h"
 
 // Past these, the copies or the one load for each multiply-add cost more than a product's idle lanes.
-#define MAX_OUT_CHANNELS 4
-#define MAX_CHANNEL_PAIRS 16
+#define MAX_CHANNELS 4
 #define MAX_STRIDE 2
 #define MAX_DILATION 8
 #define MIN_PIXELS 64
@@ -152,9 +151,9 @@ static void list_offsets(const Job* job, int32_t* offsets) {
 
 Status convolve_planar(Scratch* scratch, const Convolution* conv, bool* done) {
   const Window* w = &conv->window;
-  if (w->spatial_rank != 2 || conv->filter_is_reversed || conv->out_channels > MAX_OUT_CHANNELS ||
-      w->channels > MAX_CHANNEL_PAIRS / conv->out_channels || window_out_pixels(w) < MIN_PIXELS ||
-      !suits_planes(&w->height) || !suits_planes(&w->width)) {
+  if (w->spatial_rank != 2 || conv->filter_is_reversed || conv->out_channels > MAX_CHANNELS ||
+      w->channels > MAX_CHANNELS || window_out_pixels(w) < MIN_PIXELS || !suits_planes(&w->height) ||
+      !suits_planes(&w->width)) {
     return OK;
   }
   const int32_t planes = w->channels * w->height.stride * w->width.stride;

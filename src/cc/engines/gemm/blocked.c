@@ -38,6 +38,7 @@ typedef struct {
   int32_t tiles;  // the last takes the rows that are left over
   int32_t group_tiles;
   int32_t groups;
+  size_t panel_floats;
   int32_t block_panels;
   int32_t matrix_blocks;
   int32_t blocks;
@@ -136,7 +137,7 @@ static void multiply_block(const Job* job, float* memory, int32_t group, int32_t
   Matrices weights = product->b;
   if (!b->data || b->rounded) weights.data += source * weights.step + column * column_stride_of(&weights);
   if (b->data) {
-    block.panels = b->data + (source * packed_panels(b) + panel) * (size_t)packed_panel_floats(b);
+    block.panels = b->data + (source * packed_panels(b) + panel) * job->panel_floats;
   } else if (space->packed_from != weights.data) {
     Packed part = *b;
     part.columns = block.columns;
@@ -198,6 +199,7 @@ static bool plan_job(Scratch* scratch, Job* job, bool is_frugal) {
   const double words = 16 * __builtin_ceil((panels_at + (b->data ? 0 : job->block_panels * panel_floats)) / 16);
   job->memory = scratch_take(scratch, 4 * words * parallel_threads());
   if (!job->memory) return false;
+  job->panel_floats = (size_t)panel_floats;
   job->slices_at = (size_t)slices_at;
   job->copies_at = (size_t)copies_at;
   job->panels_at = (size_t)panels_at;

@@ -19,33 +19,43 @@
 // The rows of `b` that are added at once.
 #define STREAMS 4
 
-// The results in some rows and columns of one product.
+// The results in some rows and columns of some products that follow each other.
 typedef struct {
   const float* a;
   const float* b;
   float* out;
   Span rows;
   Span columns;
+  int32_t batches;  // above 1 only for tiny products
 } Part;
 
 typedef void MultiplyPart(const Gemm* product, const Part* part);
 
-// Sums in registers, four columns at a time.
+static int32_t batch_step(const Matrices* matrices) { return matrices->count == 1 ? 0 : matrices->step; }
+
+// Sums in registers, four columns at a time. The loop over the batches is the longest, so it lies inside.
 static void multiply_tiny(const Gemm* product, const Part* part) {
-  const int32_t a_step = column_stride_of(&product->a);
-  const int32_t b_step = row_stride_of(&product->b);
-  const int32_t across = column_stride_of(&product->b);
-  for (int32_t column = 0; column < product->columns; column += 4) {
-    const int32_t last = min_i32(3, product->columns - 1 - column);
+  const Gemm p = *product;
+  const int32_t across = column_stride_of(&p.b);
+  for (int32_t column = 0; column < p.columns; column += 4) {
+    const int32_t last = min_i32(3, p.columns - 1 - column);
     for (int32_t row = part->rows.begin; row < part->rows.end; row++) {
-      const float* a = part->a + row * row_stride_of(&product->a);
-      const float* b = part->b + column * across;
-      v128_t sum = splat(0);
-      NO_UNROLL for (int32_t left = product->depth; left > 0; left--, a += a_step, b += b_step) {
-        const v128_t w = across == 1 ? wasm_v128_load(b) : gather_strided(b, across, last);
-        sum = madd(wasm_v128_load32_splat(a), w, sum);
+      const float* first_a = part->a + row * row_stride_of(&p.a);
+      const float* first_b = part->b + column * across;
+      float* out = part->out + row * p.out_stride + column;
+      NO_UNROLL for (int32_t batches = part->batches; batches > 0; batches--) {
+        const float* a = first_a;
+        const float* b = first_b;
+        v128_t sum = splat(0);
+        NO_UNROLL for (int32_t left = p.depth; left > 0;
+                       left--, a += column_stride_of(&p.a), b += row_stride_of(&p.b)) {
+          sum = madd(wasm_v128_load32_splat(a), across == 1 ? wasm_v128_load(b) : gather_strided(b, across, last), sum);
+        }
+        store_lanes(out, sum, last + 1);
+        first_a += batch_step(&p.a);
+        first_b += batch_step(&p.b);
+        out += p.rows * p.out_stride;
       }
-      store_lanes(part->out + row * product->out_stride + column, sum, last + 1);
     }
   }
 }
@@ -61,24 +71,38 @@ NOINLINE static v128_t long_dot(const float* a, const float* b, int32_t count) {
   return wasm_f32x4_add(wasm_f32x4_add(sums[0], sums[1]), wasm_f32x4_add(sums[2], sums[3]));
 }
 
-// For operands that both run along the depth.
-static void multiply_by_dots(const Gemm* product, const Part* part) {
-  const int32_t depth = product->depth;
+// `count` dot products, whose operands and results are each a step apart.
+NOINLINE static void dots(const float* a, const float* b, float* out, int32_t depth, int32_t count,
+                          const int32_t steps[3]) {
   // What follows a row may be NaN, which a factor of zero would not cancel.
   const v128_t in_tail = first_lanes((depth - 1) % 4 + 1);
-  for (int32_t row = part->rows.begin; row < part->rows.end; row++) {
-    const float* a = part->a + row * row_stride_of(&product->a);
-    for (int32_t column = part->columns.begin; column < part->columns.end; column++) {
-      const float* b = part->b + column * product->b.stride;
-      int32_t k = depth & ~15;
-      v128_t sum = k ? long_dot(a, b, k) : splat(0);
-      NO_UNROLL for (; k < depth; k += 4) {
-        const v128_t terms = wasm_f32x4_mul(wasm_v128_load(a + k), wasm_v128_load(b + k));
-        sum = wasm_f32x4_add(sum, k + 4 < depth ? terms : wasm_v128_and(terms, in_tail));
-      }
-      sum = wasm_f32x4_add(sum, wasm_i64x2_shuffle(sum, sum, 1, 0));
-      sum = wasm_f32x4_add(sum, wasm_i32x4_shuffle(sum, sum, 1, 0, 3, 2));
-      wasm_v128_store32_lane(part->out + row * product->out_stride + column, sum, 0);
+  const int32_t tail = (depth - 1) & ~3;
+  NO_UNROLL for (; count > 0; count--, a += steps[0], b += steps[1], out += steps[2]) {
+    v128_t sum = wasm_v128_and(in_tail, wasm_f32x4_mul(wasm_v128_load(a + tail), wasm_v128_load(b + tail)));
+    NO_UNROLL for (int32_t k = tail & ~15; k < tail; k += 4) sum =
+        madd(wasm_v128_load(a + k), wasm_v128_load(b + k), sum);
+    if (tail >= 16) sum = wasm_f32x4_add(sum, long_dot(a, b, tail & ~15));
+    sum = wasm_f32x4_add(sum, wasm_i64x2_shuffle(sum, sum, 1, 0));
+    wasm_v128_store32_lane(out, wasm_f32x4_add(sum, wasm_i32x4_shuffle(sum, sum, 1, 0, 3, 2)), 0);
+  }
+}
+
+// For operands that both run along the depth. The innermost loop is over the batches, or else the longer side.
+static void multiply_by_dots(const Gemm* product, const Part* part) {
+  const int32_t a_stride = row_stride_of(&product->a);
+  const int32_t steps[3][3] = {
+      {batch_step(&product->a), batch_step(&product->b), product->rows * product->out_stride},
+      {a_stride, 0, product->out_stride},
+      {0, product->b.stride, 1},
+  };
+  int32_t counts[3] = {part->batches, part->rows.end - part->rows.begin, part->columns.end - part->columns.begin};
+  const int inner = part->batches > 1 ? 0 : product->columns == 1 ? 1 : 2;
+  const int32_t count = counts[inner];
+  counts[inner] = 1;
+  for (int32_t row = part->rows.begin; row < part->rows.begin + counts[1]; row++) {
+    for (int32_t column = part->columns.begin; column < part->columns.begin + counts[2]; column++) {
+      dots(part->a + row * a_stride, part->b + column * product->b.stride,
+           part->out + row * product->out_stride + column, product->depth, count, steps[inner]);
     }
   }
 }
@@ -155,7 +179,7 @@ static void combine_rows(const Gemm* product, const Part* part) {
 static void combine_columns(const Gemm* product, const Part* part) {
   Gemm mirror = {.depth = product->depth, .a = product->b, .b = product->a};
   mirror.a.transposed = !mirror.a.transposed;
-  combine_rows(&mirror, &(Part){part->b, part->a, part->out, part->columns, part->rows});
+  combine_rows(&mirror, &(Part){part->b, part->a, part->out, part->columns, part->rows, 1});
 }
 
 // A work item is a strip of one product, along the longer side of its result.
@@ -163,7 +187,7 @@ typedef struct {
   MultiplyPart* multiply;
   int32_t strip;
   const Gemm* product;
-  bool cuts_rows;
+  int32_t batches_at_once;
   int32_t strips;
   int32_t first_batch;
 } Job;
@@ -193,24 +217,24 @@ bool is_best_in_place(const Gemm* product) { return choose_job(product).multiply
 static void multiply_strips(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
   const Job* job = context;
   const Gemm* product = job->product;
-  int32_t first = begin % job->strips;
-  for (int32_t batch = job->first_batch + begin / job->strips; begin < end; batch++) {
-    // Dot products of a few rows take one strip at a time, which then stays in L1.
-    const int32_t last = min_i32(job->strips, first + end - begin);
-    const int32_t at_once = job->multiply == multiply_by_dots && !job->cuts_rows ? 1 : last - first;
-    for (; first < last; first += at_once, begin += at_once) {
-      Part part = {a_of_batch(product, batch),
-                   b_of_batch(product, batch),
-                   out_of_batch(product, batch),
-                   rows_in_band(product, batch),
-                   {0, product->columns}};
-      Span* cut = job->cuts_rows ? &part.rows : &part.columns;
-      cut->end =
-          (int32_t)__builtin_elementwise_min((int64_t)cut->end, cut->begin + (int64_t)(first + at_once) * job->strip);
+  while (begin < end) {
+    const int32_t batch = job->first_batch + begin / job->strips;
+    const int32_t first = begin % job->strips;
+    Part part = {a_of_batch(product, batch),   b_of_batch(product, batch), out_of_batch(product, batch),
+                 rows_in_band(product, batch), {0, product->columns},      1};
+    // The dot products of a few rows take one strip at a time, which then stays in L1.
+    const int32_t strips =
+        job->multiply == multiply_by_dots && product->columns > 1 ? 1 : min_i32(job->strips - first, end - begin);
+    if (job->strips > 1) {
+      Span* cut = product->columns == 1 ? &part.rows : &part.columns;
       cut->begin += first * job->strip;
-      job->multiply(product, &part);
+      cut->end = min_i32(cut->end, cut->begin + strips * job->strip);
+    } else if (part.rows.begin == 0) {
+      part.batches =
+          max_i32(1, min_i32(min_i32(job->batches_at_once, end - begin), product->band.end / product->rows - batch));
     }
-    first = 0;
+    job->multiply(product, &part);
+    begin += strips * part.batches;
   }
 }
 
@@ -219,8 +243,11 @@ void multiply_in_place(const Gemm* product) {
   const Span batches = batches_in_band(product);
   const int32_t rows = min_i32(product->rows, product->band.end - product->band.begin);
   job.product = product;
-  job.cuts_rows = product->columns == 1;
-  job.strips = divide_up(job.cuts_rows ? rows : product->columns, job.strip);
+  const bool are_evenly_spaced = !product->a_of_batch && !product->b_of_batch;
+  if (are_evenly_spaced && (job.multiply == multiply_tiny || job.multiply == multiply_by_dots)) {
+    job.batches_at_once = DOT_FLOATS / product->depth / (product->rows + product->columns);
+  }
+  job.strips = divide_up(product->columns == 1 ? rows : product->columns, job.strip);
   job.first_batch = batches.begin;
   const float cycles = (float)rows * (float)product->columns * (2 + 0.25F * (float)product->depth) / (float)job.strips;
   parallel_for((batches.end - batches.begin) * job.strips, 20 + cycles, multiply_strips, &job);

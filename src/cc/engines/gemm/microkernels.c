@@ -55,10 +55,9 @@ ALWAYS_INLINE void add_products(Values values, int rows, int steps, Sums sums, c
   }
 }
 
-ALWAYS_INLINE void clamp_sums(int rows, Sums sums, const Epilogue* epilogue) {
-  const v128_t low = splat(epilogue->low);
-  const v128_t high = splat(epilogue->high);
-  UNROLL for (int i = 0; i < 2 * rows; i++) sums[i / 2][i % 2] = clamp_f32(sums[i / 2][i % 2], low, high);
+ALWAYS_INLINE void clamp_sums(int rows, Sums sums, const Pass* pass) {
+  if (!pass->clamps) return;
+  UNROLL for (int i = 0; i < 2 * rows; i++) sums[i / 2][i % 2] = clamp_f32(sums[i / 2][i % 2], pass->low, pass->high);
 }
 
 ALWAYS_INLINE void store_sums(int rows, Sums sums, float* out, int32_t stride) {
@@ -68,173 +67,129 @@ ALWAYS_INLINE void store_sums(int rows, Sums sums, float* out, int32_t stride) {
   }
 }
 
-// Copies the first `columns` of rows that are `width` long, from where a microkernel has left its last results.
-NOINLINE static void store_edge(float* out, int32_t stride, const float* edge, int32_t width, int32_t rows,
-                                int32_t columns) {
-  NO_UNROLL for (; rows > 0; rows--, out += stride, edge += width) {
-    NO_UNROLL for (int32_t i = 0; i < columns; i += 4) store_lanes(out + i, wasm_v128_load(edge + i), columns - i);
-  }
-}
-
-// A panel's header holds zeros.
-static inline const float* bias_or_zeros(const ColumnBlock* block, int32_t column, const float* header) {
-  return block->epilogue->bias ? block->epilogue->bias + block->column + column : header;
-}
-
-ALWAYS_INLINE void wide_tile(int rows, const ColumnBlock* block, const float* const* runs, int32_t pitch, float* out) {
-  _Alignas(16) float edge[TALL_ROWS * 8];
-  const float* w = block->panels;
-  const int32_t run = block->packed->run;
-  const int32_t columns = block->columns;
-  const bool clamps = has_bounds(block->epilogue);
-  int32_t column = 0;
-  NO_UNROLL do {
-    Sums sums;
-    const float* bias = bias_or_zeros(block, column, w);
-    UNROLL for (int i = 0; i < 2 * rows; i++) sums[i / 2][i % 2] = wasm_v128_load(bias + i % 2 * 4);
-    w += 8;
-    const float* const* tap = runs;
-    int32_t taps = block->packed->taps;
-    NO_UNROLL do {
-      add_products(FLOATS, rows, STEPS, sums, tap, w, run);
-      w += 8 * run;
-      tap += pitch;
-    }
-    while (--taps);
-    if (clamps) clamp_sums(rows, sums, block->epilogue);
-    if (columns - column < 8) {
-      store_sums(rows, sums, edge, 8);
-      store_edge(out + column, block->out_stride, edge, 8, rows, columns - column);
-      return;
-    }
-    store_sums(rows, sums, out + column, block->out_stride);
-    column += 8;
-  }
-  while (column < columns);
-}
-
-void short_tile(const ColumnBlock* block, const float* const* runs, int32_t pitch, float* out) {
-  wide_tile(TILE_ROWS, block, runs, pitch, out);
-}
-
-void tall_tile(const ColumnBlock* block, const float* const* runs, int32_t pitch, float* out) {
-  wide_tile(TALL_ROWS, block, runs, pitch, out);
-}
-
-void bare_tall_tile(const ColumnBlock* block, const float* const* runs, UNUSED int32_t pitch, float* out) {
-  static const struct xnn_f32_default_params NO_PARAMS;
-  XNN_TALL_TILE(TALL_ROWS, block->columns, block->packed->run * sizeof(float), TALL_ROWS * sizeof(void*),
-                (const float**)runs, block->panels, out, block->out_stride * sizeof(float), 8 * sizeof(float), 0, NULL,
-                &NO_PARAMS);
-}
-
 // Scales a slice's whole numbers and adds what went before. No multiply-add, so that both binaries agree.
-ALWAYS_INLINE v128_t add_scaled(v128_t sum, v128_t row_scale, const float* column_scales, v128_t before) {
+ALWAYS_INLINE v128_t add_scaled(v128_t sum, v128_t row_scale, v128_t column_scales, const float* before) {
   const v128_t scaled = wasm_f32x4_mul(wasm_f32x4_convert_i32x4(sum), row_scale);
-  return wasm_f32x4_add(wasm_f32x4_mul(scaled, wasm_v128_load(column_scales)), before);
+  return wasm_f32x4_add(wasm_f32x4_mul(scaled, column_scales), wasm_v128_load(before));
 }
 
-void rounded_tile(const ColumnBlock* block, const float* const* runs, int32_t pitch, float* out) {
-  static const float ZEROS[8];
-  _Alignas(16) float edge[TILE_ROWS * 8];
-  const float* w = block->panels;
-  const int32_t run = block->packed->run;
-  const bool clamps = has_bounds(block->epilogue);
-  int32_t column = 0;
-  NO_UNROLL do {
-    // Between slices the sums wait in `edge`.
-    const float* before = bias_or_zeros(block, column, ZEROS);
-    int32_t before_stride = 0;
-    const float* const* tap = runs;
-    NO_UNROLL for (int32_t taps = block->packed->taps;; tap += pitch, before = edge, before_stride = 8) {
-      Sums sums = {0};
-      add_products(PAIRS, TILE_ROWS, STEPS, sums, tap, w + 8, run);
-      UNROLL for (int r = 0; r < TILE_ROWS; r++, before += before_stride) {
-        const v128_t scale = wasm_v128_load32_splat(tap[r] - ROUNDED_HEADER);
-        UNROLL for (int half = 0; half < 2; half++) {
-          sums[r][half] = add_scaled(sums[r][half], scale, w + 4 * half, wasm_v128_load(before + 4 * half));
-        }
-      }
-      w += 8 + 8 * run;
-      if (--taps == 0 && clamps) clamp_sums(TILE_ROWS, sums, block->epilogue);
-      const bool is_final = taps == 0 && block->columns - column >= 8;
-      store_sums(TILE_ROWS, sums, is_final ? out + column : edge, is_final ? block->out_stride : 8);
-      if (taps == 0) break;
-    }
-    column += 8;
+// One tile times the panel at `w`. Returns the panel's end.
+ALWAYS_INLINE const float* multiply_panel(Values values, int rows, const Pass* pass, const float* const* tap,
+                                          const float* w, const float* bias, float* out) {
+  Sums sums;
+  UNROLL for (int i = 0; i < 2 * rows; i++) sums[i / 2][i % 2] = wasm_v128_load(bias + i % 2 * 4);
+  w += 8;
+  NO_UNROLL for (int32_t taps = pass->taps;; tap += pass->pitch) {
+    add_products(values, rows, values == FLOATS ? STEPS : 1, sums, tap, w, pass->run);
+    w += 8 * pass->run;
+    if (--taps == 0) break;
   }
-  while (column < block->columns);
-  if (column > block->columns) store_edge(out + column - 8, block->out_stride, edge, 8, TILE_ROWS, block->columns % 8);
+  if (values == FLOATS) clamp_sums(rows, sums, pass);
+  store_sums(rows, sums, out, pass->out_stride);
+  return w;
 }
 
-// Panels past the block's last repeat that one.
-ALWAYS_INLINE void one_row(Values values, const ColumnBlock* block, const float* const* runs, int32_t pitch,
-                           float* out) {
-  enum { PANELS = ROW_COLUMNS / 8 };
-  _Alignas(16) float results[ROW_COLUMNS];
-  const Packed* packed = block->packed;
-  const size_t panel_floats = (size_t)packed_panel_floats(packed);
-  for (int32_t column = 0; column < block->columns; column += ROW_COLUMNS) {
-    const float* w[PANELS];
-    UNROLL for (int p = 0; p < PANELS; p++) {
-      const int32_t panel = min_i32(column / 8 + p, (block->columns - 1) / 8);
-      w[p] = block->panels + panel * panel_floats;
-      UNROLL for (int half = 0; half < 2; half++) {
-        const float* bias = block->epilogue->bias;
-        wasm_v128_store(results + 8 * p + 4 * half,
-                        bias ? wasm_v128_load(bias + block->column + 8 * panel + 4 * half) : splat(0));
-      }
-    }
-    for (int32_t tap = 0; tap < packed->taps; tap++) {
-      const float* const start = runs[tap * pitch];
-      Sums sums = {0};
-      UNROLL for (int i = 0; i < 2 * PANELS && values == FLOATS; i++) sums[i / 2][i % 2] =
-          wasm_v128_load(results + 4 * i);
-      UNROLL for (int p = 0; p < PANELS; p++) w[p] += values == PAIRS || tap == 0 ? 8 : 0;
-      const float* a = start;
-      NO_UNROLL do {
-        const v128_t x = wasm_v128_load32_splat(a++);
-        UNROLL for (int p = 0; p < PANELS; p++) {
-          UNROLL for (int half = 0; half < 2; half++) {
-            sums[p][half] = add_product(values, x, wasm_v128_load(w[p] + 4 * half), sums[p][half]);
-            IN_ORDER(sums[p][half]);
-          }
-          w[p] += 8;
-          OPAQUE(w[p]);
-        }
-      }
-      while (a != start + packed->run);
-      UNROLL for (int i = 0; i < 2 * PANELS && values == PAIRS; i++) {
-        sums[i / 2][i % 2] = add_scaled(sums[i / 2][i % 2], wasm_v128_load32_splat(start - ROUNDED_HEADER),
-                                        w[i / 2] - 8 * packed->run - 8 + i % 2 * 4, wasm_v128_load(results + 4 * i));
-      }
-      if (tap == packed->taps - 1) clamp_sums(PANELS, sums, block->epilogue);
-      store_sums(PANELS, sums, results, 8);
-    }
-    store_edge(out + column, 0, results, 0, 1, min_i32(ROW_COLUMNS, block->columns - column));
-  }
-}
-
-void single_row(const ColumnBlock* block, const float* const* runs, int32_t pitch, float* out) {
-  one_row(FLOATS, block, runs, pitch, out);
-}
-
-void rounded_row(const ColumnBlock* block, const float* const* runs, int32_t pitch, float* out) {
-  one_row(PAIRS, block, runs, pitch, out);
-}
-
-void integer_tile(const ColumnBlock* block, const float* const* runs, UNUSED int32_t pitch, int32_t rows, float* out) {
-  _Alignas(16) float edge[TILE_ROWS * 8];
-  const float* a[TILE_ROWS];
-  UNROLL for (int r = 0; r < TILE_ROWS; r++) a[r] = runs[min_i32(r, rows - 1)];
-  const float* w = block->panels;
-  for (int32_t column = 0; column < block->columns; column += 8, w += 8 + 8 * block->packed->run) {
+// Between slices the sums wait in `out`.
+ALWAYS_INLINE const float* multiply_rounded_panel(const Pass* pass, const float* const* tap, const float* w,
+                                                  const float* before, float* out) {
+  NO_UNROLL for (int32_t taps = pass->taps, stride = 0;; tap += pass->pitch, before = out, stride = pass->out_stride) {
     Sums sums = {0};
-    add_products(INTEGERS, TILE_ROWS, 1, sums, a, w + 8, block->packed->run);
-    store_sums(TILE_ROWS, sums, edge, 8);
-    store_edge(out + column, block->out_stride, edge, 8, rows, min_i32(8, block->columns - column));
+    add_products(PAIRS, TILE_ROWS, STEPS, sums, tap, w + 8, pass->run);
+    const v128_t scales[2] = {wasm_v128_load(w), wasm_v128_load(w + 4)};
+    UNROLL for (int r = 0; r < TILE_ROWS; r++, before += stride) {
+      const v128_t scale = wasm_v128_load32_splat(tap[r] - ROUNDED_HEADER);
+      OPAQUE(before);
+      UNROLL for (int half = 0; half < 2; half++) {
+        sums[r][half] = add_scaled(sums[r][half], scale, scales[half], before + 4 * half);
+        IN_ORDER(sums[r][half]);
+      }
+    }
+    w += 8 + 8 * pass->run;
+    if (--taps == 0) clamp_sums(TILE_ROWS, sums, pass);
+    store_sums(TILE_ROWS, sums, out, pass->out_stride);
+    if (taps == 0) return w;
   }
 }
+
+ALWAYS_INLINE void multiply_tiles(Values values, int rows, const Pass* pass) {
+  NO_UNROLL for (int32_t row = 0; row < rows * pass->tiles; row += rows) {
+    const float* w = pass->panels;
+    const float* bias = pass->bias;
+    float* out = pass->out + row * pass->out_stride;
+    const float* const end = out + 8 * pass->panel_count;
+    NO_UNROLL do {
+      w = values == PAIRS ? multiply_rounded_panel(pass, pass->runs + row, w, bias, out)
+                          : multiply_panel(values, rows, pass, pass->runs + row, w, bias, out);
+      bias += pass->bias_step;
+      out += 8;
+    }
+    while (out != end);
+  }
+}
+
+void short_tiles(const Pass* pass) { multiply_tiles(FLOATS, TILE_ROWS, pass); }
+void tall_tiles(const Pass* pass) { multiply_tiles(FLOATS, TALL_ROWS, pass); }
+void rounded_tiles(const Pass* pass) { multiply_tiles(PAIRS, TILE_ROWS, pass); }
+void integer_tiles(const Pass* pass) { multiply_tiles(INTEGERS, TILE_ROWS, pass); }
+
+void bare_tall_tiles(const Pass* pass) {
+  static const struct xnn_f32_default_params NO_PARAMS;
+  for (int32_t row = 0; row < TALL_ROWS * pass->tiles; row += TALL_ROWS) {
+    XNN_TALL_TILE(TALL_ROWS, 8 * pass->panel_count, pass->run * sizeof(float), TALL_ROWS * sizeof(void*),
+                  (const float**)pass->runs + row, pass->panels, pass->out + row * pass->out_stride,
+                  pass->out_stride * sizeof(float), 8 * sizeof(float), 0, NULL, &NO_PARAMS);
+  }
+}
+
+// One row times ROW_PANELS panels from `first` on. Those past the last repeat it.
+ALWAYS_INLINE void multiply_row(Values values, const Pass* pass, int32_t row, int32_t first) {
+  _Alignas(16) float results[8 * ROW_PANELS];
+  const float* panels[ROW_PANELS];
+  NO_UNROLL for (int p = 0; p < ROW_PANELS; p++) {
+    const int32_t panel = min_i32(first + p, pass->panel_count - 1);
+    panels[p] = pass->panels + panel * pass->panel_floats + 8;
+    __builtin_memcpy(results + 8 * p, pass->bias + panel * pass->bias_step, 8 * sizeof(float));
+  }
+  for (int32_t tap = 0, offset = 0; tap < pass->taps; tap++, offset += 8 * pass->run + (values == PAIRS ? 8 : 0)) {
+    const float* const start = pass->runs[tap * pass->pitch + row];
+    const float* const end = start + pass->run;
+    const float* w[ROW_PANELS];
+    Sums sums = {0};
+    UNROLL for (int p = 0; p < ROW_PANELS; p++) w[p] = panels[p] + offset;
+    UNROLL for (int i = 0; i < 2 * ROW_PANELS && values == FLOATS; i++) sums[i / 2][i % 2] =
+        wasm_v128_load(results + 4 * i);
+    NO_UNROLL for (const float* a = start; a != end; a++) {
+      const v128_t x = wasm_v128_load32_splat(a);
+      UNROLL for (int p = 0; p < ROW_PANELS; p++) {
+        UNROLL for (int half = 0; half < 2; half++) {
+          sums[p][half] = add_product(values, x, wasm_v128_load(w[p] + 4 * half), sums[p][half]);
+          IN_ORDER(sums[p][half]);
+        }
+        w[p] += 8;
+        OPAQUE(w[p]);
+      }
+    }
+    UNROLL for (int i = 0; i < 2 * ROW_PANELS && values == PAIRS; i++) {
+      const v128_t scales = wasm_v128_load(panels[i / 2] + offset - 8 + i % 2 * 4);
+      sums[i / 2][i % 2] =
+          add_scaled(sums[i / 2][i % 2], wasm_v128_load32_splat(start - ROUNDED_HEADER), scales, results + 4 * i);
+    }
+    store_sums(ROW_PANELS, sums, results, 8);
+  }
+  NO_UNROLL for (int32_t i = 0; i < 8 * min_i32(ROW_PANELS, pass->panel_count - first); i += 4) {
+    wasm_v128_store(pass->out + row * pass->out_stride + 8 * first + i,
+                    clamp_f32(wasm_v128_load(results + i), pass->low, pass->high));
+  }
+}
+
+ALWAYS_INLINE void multiply_each_row(Values values, const Pass* pass) {
+  for (int32_t panel = 0; panel < pass->panel_count; panel += ROW_PANELS) {
+    for (int32_t row = 0; row < pass->tiles; row++) multiply_row(values, pass, row, panel);
+  }
+}
+
+void single_rows(const Pass* pass) { multiply_each_row(FLOATS, pass); }
+void rounded_rows(const Pass* pass) { multiply_each_row(PAIRS, pass); }
 
 // Lane 0 is the sum of a's lanes, and lane 1 that of b's.
 static inline v128_t sum_lanes_of_two(v128_t a, v128_t b) {

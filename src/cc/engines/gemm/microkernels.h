@@ -1,4 +1,4 @@
-// The innermost loops. Each multiplies a few rows by all columns of a block, adds the bias and clamps.
+// The innermost loops. Each multiplies a few rows at a time by packed columns, adds the bias and clamps.
 //
 // Those for a wide matrix all start from the bias and add the terms in order, so they give the same bits.
 #pragma once
@@ -8,20 +8,40 @@
 
 // XNNPACK's choice where there are 32 vector registers.
 #define TALL_ROWS (HAS_FMA ? 6 : 5)
-// The columns that a single row takes at once, so that it has as many sums in flight as a tile.
-#define ROW_COLUMNS 32
+// The panels that a single row takes at once, so that it has as many sums in flight as a tile.
+#define ROW_PANELS 4
 
-// Tap t of row r starts at runs[t * pitch + r].
-typedef void Microkernel(const ColumnBlock* block, const float* const* runs, int32_t pitch, float* out);
+// Whole tiles of rows times whole panels. It is flat, since a short depth leaves no time to follow pointers.
+typedef struct {
+  const float* const* runs;  // tap t of row r starts at runs[t * pitch + r]
+  int32_t pitch;
+  int32_t taps;
+  int32_t run;
+  int32_t tiles;
+  const float* panels;
+  int32_t panel_count;
+  int32_t panel_floats;
+  const float* bias;
+  int32_t bias_step;  // from panel to panel
+  float* out;
+  int32_t out_stride;
+  bool clamps;
+  v128_t low;
+  v128_t high;
+} Pass;
 
-Microkernel short_tile, tall_tile, single_row;
+typedef void Microkernel(const Pass* pass);
+
+// The tile of the last is one row.
+Microkernel short_tiles, tall_tiles, single_rows;
 
 // For one tap, no bias and no clamp.
-Microkernel bare_tall_tile;
+Microkernel bare_tall_tiles;
 
 // For a rounded matrix, and rows from round_rows.
-Microkernel rounded_tile, rounded_row;
+Microkernel rounded_tiles, rounded_rows;
 
-// These take up to TILE_ROWS rows. The second is for one tap.
+Microkernel integer_tiles;
+
+// Multiplies up to TILE_ROWS rows by all columns of a block.
 void narrow_tile(const ColumnBlock* block, const float* const* runs, int32_t pitch, int32_t rows, float* out);
-void integer_tile(const ColumnBlock* block, const float* const* runs, int32_t pitch, int32_t rows, float* out);
