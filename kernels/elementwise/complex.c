@@ -24,7 +24,7 @@ static Status join_prepare(Op* op) {
 }
 
 static const MapKernel JOIN = {.f32 = join_loop, .cycles = 0.5F};
-KERNEL(Complex, .inputs = {{"real", AS_F32}, {"imag", AS_F32}}, .prepare = join_prepare, .run = map_run, .row = &JOIN)
+KERNEL(Complex, .inputs = {{"real", AS_F32}, {"imag", AS_F32}}, .prepare = join_prepare, RUNS_MAP(JOIN))
 
 ALWAYS_INLINE void parts_loop(v128_t of_parts(v128_t real, v128_t imag), int32_t count, float* out, const float* x) {
   for (; count > 0; count -= 4, x += 8, out += 4) {
@@ -68,9 +68,9 @@ static Status parts_prepare(Op* op) {
 static const MapKernel REAL_PART = {.c64 = real_loop};
 static const MapKernel IMAG_PART = {.c64 = imag_loop};
 const MapKernel MODULUS = {.c64 = modulus_loop, .cycles = 4};
-KERNEL(Real, .inputs = {{"input", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &REAL_PART)
-KERNEL(Imag, .inputs = {{"input", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &IMAG_PART)
-KERNEL(ComplexAbs, .inputs = {{"x", NUMERIC}}, .prepare = parts_prepare, .run = map_run, .row = &MODULUS)
+KERNEL(Real, .inputs = {{"input", NUMERIC}}, .prepare = parts_prepare, RUNS_MAP(REAL_PART))
+KERNEL(Imag, .inputs = {{"input", NUMERIC}}, .prepare = parts_prepare, RUNS_MAP(IMAG_PART))
+KERNEL(ComplexAbs, .inputs = {{"x", NUMERIC}}, .prepare = parts_prepare, RUNS_MAP(MODULUS))
 
 // The maps of the real kernels.
 extern const MapKernel Cos_map, EXP, NEG, Sin_map;

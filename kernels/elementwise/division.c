@@ -54,7 +54,7 @@ static Status prepare_floor_div(Op* op) {
 }
 
 BINARY_MAP(FLOOR_DIV, .f32 = floor_div_f32, .i32 = floor_div_i32, .cycles = 2)
-KERNEL(FloorDiv, .inputs = {{"a", REAL}, {"b", REAL}}, .prepare = prepare_floor_div, .run = map_run, .row = &FLOOR_DIV)
+KERNEL(FloorDiv, .inputs = {{"a", REAL}, {"b", REAL}}, .prepare = prepare_floor_div, RUNS_MAP(FLOOR_DIV))
 
 ALWAYS_INLINE v128_t truncate_div_f32(v128_t a, v128_t b) {
   const v128_t quotient = wasm_f32x4_div(a, b);

@@ -15,7 +15,7 @@ static inline v128_t elu_grad_f32(v128_t dy, v128_t y) {
   return wasm_f32x4_mul(dy, wasm_f32x4_pmin(wasm_f32x4_add(y, FLOATS(1)), FLOATS(1)));
 }
 BINARY_MAP(ELU_GRAD, .f32 = elu_grad_f32, .unrolled = true)
-KERNEL(EluGrad, .inputs = {{"dy", AS_F32}, {"y", AS_F32}}, .prepare = map_prepare, .run = map_run, .row = &ELU_GRAD)
+KERNEL(EluGrad, .inputs = {{"dy", AS_F32}, {"y", AS_F32}}, .prepare = map_prepare, RUNS_MAP(ELU_GRAD))
 
 // y / sqrt(1 + y^2) tends to 1 by itself, so one polynomial y serves every x. At 4.5 it has reached 1.
 ALWAYS_INLINE v128_t erf_f32(v128_t x) {

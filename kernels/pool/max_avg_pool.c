@@ -3,6 +3,7 @@
 // A window is folded one axis after another: first the input rows under an output row, then along the row that results.
 #include "engines/copy/convert.h"
 #include "engines/copy/copy_plane.h"
+#include "engines/nest.h"
 #include "engines/reduce/reduce.h"
 #include "kernels/pool/pool.h"
 
@@ -15,10 +16,12 @@ typedef struct {
   bool averages;
   SlidingPool* sliding;
   const void* x;
-  bool widens;  // x holds bools
-  int32_t* out;
+  void* out;
+  bool widens;       // both hold bools
   int32_t row_size;  // of the input
-  int32_t* scratch;  // two rows for each thread, or for `sliding` one row of the identity
+  // For each thread two input rows, and with bools an output row. For `sliding`, one row of the identity.
+  int32_t* scratch;
+  size_t thread_size;
 } Pool;
 
 static void fold(const Pool* pool, int32_t* out, const int32_t* x, int32_t count, int32_t length, int32_t stride,
@@ -71,14 +74,16 @@ static const int32_t* fold_rows_under(const Pool* pool, int32_t* folds, int32_t 
 static void pool_rows(const void* context, int32_t begin, int32_t end, int thread) {
   const Pool* pool = context;
   const Window* w = &pool->window;
+  const int32_t out_length = w->width.out * w->channels;
+  const int32_t width = pool->widens ? 1 : 4;
   for (int32_t item = begin; item < end; item++) {
     const int32_t plane = item / w->height.out;
     const Span ys = pool_span(&w->height, item % w->height.out);
     const Span zs = pool_span(&w->depth, plane % w->depth.out);
-    int32_t* out = pool->out + item * w->width.out * w->channels;
+    void* out = element_at(pool->out, item * out_length, width);
     if (span_length(zs) == 0 || span_length(ys) == 0) {
       const v128_t identity = pool->reducer->identity();
-      fill_elements(out, &identity, 4, w->width.out * w->channels);
+      fill_elements(out, &identity, width, out_length);
       continue;
     }
     const int32_t first_plane = plane / w->depth.out * w->depth.in + zs.begin;
@@ -88,12 +93,14 @@ static void pool_rows(const void* context, int32_t begin, int32_t end, int threa
       const float* rows[3];
       for (int i = 0; i < 3; i++)
         rows[i] = (const float*)(i < span_length(ys) ? x + i * pool->row_size : pool->scratch);
-      pool->sliding(w, (float*)out, rows, span_length(ys));
+      pool->sliding(w, out, rows, span_length(ys));
       continue;
     }
-    int32_t* row = pool->scratch + 2 * thread * pool->row_size;
-    pool_along_row(pool, out, fold_rows_under(pool, row, first, span_length(zs), span_length(ys)), row + pool->row_size,
-                   span_length(zs) * span_length(ys));
+    int32_t* row = pool->scratch + thread * pool->thread_size;
+    int32_t* results = pool->widens ? row + 2 * (size_t)pool->row_size : out;
+    pool_along_row(pool, results, fold_rows_under(pool, row, first, span_length(zs), span_length(ys)),
+                   row + pool->row_size, span_length(zs) * span_length(ys));
+    if (pool->widens) convert_in_task(out, BOOL, results, I32, out_length);
   }
 }
 
@@ -107,11 +114,13 @@ static Status pool_into(Op* op, Pool* pool) {
   const int32_t out_size = op_output(op, 0)->size;
   const v128_t identity = pool->reducer->identity();
   if (x->size == 0) {
-    fill_elements(pool->out, &identity, 4, out_size);
+    fill_elements(pool->out, &identity, dtype_width(x->dtype), out_size);
     return OK;
   }
-  // With no axes to fold, this is a copy.
-  if (pool_is_identity(w)) return reduce(op->scratch, pool->reducer, pool->out, x, 0);
+  if (pool_is_identity(w)) {
+    copy_bytes(pool->out, x->data, (size_t)out_size * dtype_width(x->dtype));
+    return OK;
+  }
   if (w->channels_first) {
     w->batch *= w->channels;
     w->channels = 1;
@@ -122,8 +131,11 @@ static Status pool_into(Op* op, Pool* pool) {
                            .dtype = x->dtype,
                            .size = x->size,
                            .shape = SHAPE(w->batch, window_in_pixels(w), w->channels)};
-    TRY(reduce(op->scratch, pool->reducer, pool->out, &images, 1 << 1));
-    if (pool->averages) divide_sums((float*)pool->out, out_size, (float)window_in_pixels(w));
+    int32_t* folds = pool->out;
+    if (x->dtype == BOOL) SCRATCH(op->scratch, folds, out_size);
+    TRY(reduce(op->scratch, pool->reducer, folds, &images, 1 << 1));
+    if (x->dtype == BOOL) convert(pool->out, BOOL, folds, I32, out_size);
+    if (pool->averages) divide_sums(pool->out, out_size, (float)window_in_pixels(w));
     return OK;
   }
 
@@ -132,10 +144,10 @@ static Status pool_into(Op* op, Pool* pool) {
   pool->row_size = w->width.in * w->channels;
   pool->sliding = x->dtype == F32 ? find_sliding_pool(w, pool->averages) : NULL;
   const int32_t rows = w->batch * w->depth.out * w->height.out;
+  const double per_thread = 2.0 * pool->row_size + (pool->widens ? w->width.out * w->channels : 0);
   SCRATCH(op->scratch, pool->scratch,
-          (double)pool->row_size * (pool->sliding ? 1
-                                    : rows > 1    ? 2 * parallel_threads()
-                                                  : 2));
+          pool->sliding ? pool->row_size : per_thread * (rows > 1 ? parallel_threads() : 1));
+  pool->thread_size = (size_t)per_thread;
   if (pool->sliding) fill_elements(pool->scratch, &identity, 4, pool->row_size);
   const float rows_read = (float)min_i32(w->depth.taps, w->depth.in) * (float)min_i32(w->height.taps, w->height.in);
   parallel_for(rows, 50 + 0.3F * (rows_read + 2) * (float)pool->row_size, pool_rows, pool);
@@ -156,13 +168,8 @@ static Status average(Op* op) {
 
 static Status maximize(Op* op) {
   const Tensor* out = op_output(op, 0);
-  Pool pool = {*OP_PLAN(op, Window), out->dtype == F32 ? &REDUCE_MAX_NUMBER : &REDUCE_MAX_I32, .out = out->data};
-  if (out->dtype != BOOL) return pool_into(op, &pool);
-  pool.reducer = &REDUCE_ANY;
-  SCRATCH(op->scratch, pool.out, out->size);
-  TRY(pool_into(op, &pool));
-  convert(out->data, BOOL, pool.out, I32, out->size);
-  return OK;
+  const Reducer* reducer = out->dtype == F32 ? &REDUCE_MAX_NUMBER : out->dtype == I32 ? &REDUCE_MAX_I32 : &REDUCE_ANY;
+  return pool_into(op, &(Pool){*OP_PLAN(op, Window), reducer, .out = out->data});
 }
 
 static Status run_average(Op* op) { return run_on_long_rows(op, average); }
