@@ -35,7 +35,11 @@ export function loadNode(op, count, attrs = {}, outputs = 'out') {
     { name: 'first', op: 'NoOp', input: ['^in0'] },
     { name: 'out', op, input: [...input, '^first'], attr },
   ];
-  const artifacts = { modelTopology: { node, versions: { producer: 1 } }, weightSpecs: [], weightData: new ArrayBuffer(0) };
+  const artifacts = {
+    modelTopology: { node, versions: { producer: 1 } },
+    weightSpecs: [],
+    weightData: new ArrayBuffer(0),
+  };
   const model = converter.loadGraphModelSync(tf.io.fromMemorySync(artifacts));
   return (...tensors) => model.execute(Object.fromEntries(tensors.map((tensor, i) => [input[i], tensor])), outputs);
 }

@@ -6,7 +6,12 @@ import { loadNode, runNode, useGraphOps } from './nodes.mjs';
 
 const ints = (values) => tf.tensor(values, undefined, 'int32');
 const ramp = (...shape) => tf.reshape(tf.range(0, tf.util.sizeFromShape(shape)), shape);
-const patches = (padding, rate) => ({ ksizes: [1, 2, 2, 1], strides: [1, 2, 2, 1], rates: [1, rate, rate, 1], padding });
+const patches = (padding, rate) => ({
+  ksizes: [1, 2, 2, 1],
+  strides: [1, 2, 2, 1],
+  rates: [1, rate, rate, 1],
+  padding,
+});
 
 /** A node, its inputs, the result's values, and its attributes and shape. These are made of tfjs's own ops. */
 // prettier-ignore
@@ -95,7 +100,10 @@ describe('graph nodes', () => {
   it('name the node and the cause when they refuse', () => {
     expectRefusal(() => runNode('Roll', [[1], ints([1, 2]), ints([0])]), /^Roll: shift has 2 numbers/);
     expectRefusal(() => runNode('Roll', [[1], ints([1]), ints([1])]), /^Roll: .*axis/);
-    expectRefusal(() => runNode('SpaceToDepth', [ramp(1, 3, 2, 1)], { block_size: 2 }), /^SpaceToDepth: .* blocks of 2/);
+    expectRefusal(
+      () => runNode('SpaceToDepth', [ramp(1, 3, 2, 1)], { block_size: 2 }),
+      /^SpaceToDepth: .* blocks of 2/,
+    );
     expectRefusal(() => runNode('ExtractImagePatches', [ramp(1, 3, 2, 1)]), /^ExtractImagePatches: ksizes/);
     expectRefusal(() => runNode('LeftShift', [[1.5], [1]]), /^LeftShift: a has dtype float32/);
   });

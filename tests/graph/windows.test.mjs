@@ -5,7 +5,8 @@ import { seededTensor } from '../support/draw.mjs';
 import { expectRefusal, expectTensor, toPlain, toTensor } from '../support/plain.mjs';
 import { loadNode, registerGraphOps, runNode } from './nodes.mjs';
 
-const tensors = (...shapes) => shapes.map((shape, i) => toTensor(seededTensor(i, shape, 'float32', { min: -1, max: 2 })));
+const tensors = (...shapes) =>
+  shapes.map((shape, i) => toTensor(seededTensor(i, shape, 'float32', { min: -1, max: 2 })));
 const sizes = (...values) => tf.tensor(values, undefined, 'int32');
 
 function withGraphOps(f) {
@@ -75,7 +76,10 @@ for (const [backend, on] of Object.entries(BACKENDS)) {
         tf.concat(
           tf.split(filter, groups, -1).map((part, i) => {
             const length = part.shape.at(-2);
-            return tf.pad(part, part.shape.map((_, axis) => (axis === part.rank - 2 ? [i * length, (groups - 1 - i) * length] : [0, 0])));
+            return tf.pad(
+              part,
+              part.shape.map((_, axis) => (axis === part.rank - 2 ? [i * length, (groups - 1 - i) * length] : [0, 0])),
+            );
           }),
           -1,
         );
@@ -112,7 +116,9 @@ for (const [backend, on] of Object.entries(BACKENDS)) {
     })) {
       it(`a fused ${activation} follows the bias`, () =>
         on(() => {
-          const y = withGraphOps(() => runNode('_FusedMatMul', [[[2]], [[-1, 2]], [1, -2]], fused('BiasAdd', activation)));
+          const y = withGraphOps(() =>
+            runNode('_FusedMatMul', [[[2]], [[-1, 2]], [1, -2]], fused('BiasAdd', activation)),
+          );
           expectTensor(y, { dtype: 'float32', shape: [1, 2], values }, 1e-6);
         }));
     }

@@ -1,7 +1,7 @@
 // The functions that the package exports for kernels which tfjs-core has none for.
 import assert from 'node:assert/strict';
 import { erf } from '../../../scripts/accuracy/float64-math.mjs';
-import { cwasm, require, tf } from '../../support/backend.mjs';
+import { cwasm, tf } from '../../support/backend.mjs';
 import { expectRefusal, expectTensor } from '../../support/plain.mjs';
 import { poissonTails } from './references.mjs';
 
@@ -94,28 +94,5 @@ describe('the exported ops', () => {
     expectRefusal(() => cwasm.divNoNan({}, 1), /^DivNoNan: a must be a tensor/);
     expectRefusal(() => cwasm.igamma(1, 'one'), /^Igamma: b has dtype string/);
     expectRefusal(() => cwasm.registerGraphOps({}), /^registerGraphOps: /);
-  });
-
-  it('registerGraphOps lets a converted graph run', () => {
-    const converter = require('@tensorflow/tfjs-converter');
-    const ops = ['Igamma', 'Igammac', 'Inv', 'TruncateDiv'];
-    const node = [
-      ...['a', 'b'].map((name) => ({ name, op: 'Placeholder', attr: { dtype: { type: 1 } } })),
-      ...ops.map((op) => ({ name: op, op, input: op === 'Inv' ? ['b'] : ['a', 'b'] })),
-    ];
-    cwasm.registerGraphOps(converter);
-    try {
-      const model = converter.loadGraphModelSync(
-        tf.io.fromMemorySync({
-          modelTopology: { node, versions: { producer: 1 } },
-          weightSpecs: [],
-          weightData: new ArrayBuffer(0),
-        }),
-      );
-      const outputs = model.execute({ a: tf.tensor([1]), b: tf.tensor([0.375]) }, ops);
-      expectTensor(tf.concat(outputs), vector('float32', [1 - Math.exp(-0.375), Math.exp(-0.375), 8 / 3, 2]), 1e-6);
-    } finally {
-      ops.forEach(converter.deregisterOp);
-    }
   });
 });

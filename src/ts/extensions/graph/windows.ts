@@ -64,7 +64,8 @@ const depthwise: Executor = ([x, filter], attrs) => {
 const transposed =
   (kernel: string): Executor =>
   ([sizes, filter, dy], attrs) => {
-    const isDilated = attrs.dilations && spatial(attrs.dilations, attrs).some((step, i) => step > 1 && filter.shape[i] > 1);
+    const isDilated =
+      attrs.dilations && spatial(attrs.dilations, attrs).some((step, i) => step > 1 && filter.shape[i] > 1);
     if (isDilated && !isOurs()) throw new Error("dilations need the 'wasm' backend");
     const inputShape = channelsLast(numbersOf(sizes), attrs);
     const groups = countGroups(inputShape[inputShape.length - 1], filter);
