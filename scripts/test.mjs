@@ -1,5 +1,5 @@
 // Builds, then runs the mocha suite. docs/testing.md lists the environment variables that it follows.
-//   node scripts/test.mjs [--browser | --sanitized] [--relaxed] [FILE.test.mjs...] [MOCHA OPTIONS]
+//   node scripts/test.mjs [--browser | --hosts | --sanitized] [--relaxed] [FILE.test.mjs...] [MOCHA OPTIONS]
 // --relaxed runs on the toolchain's Node.js, which has relaxed SIMD where Node.js 20 does not.
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
@@ -8,8 +8,9 @@ import { main, ROOT, run, UserError } from './build/shell.mjs';
 import { getToolchain } from './build/toolchain.mjs';
 
 const SUITES = {
-  usual: ['tests/!(browser)/**/*.test.mjs'],
+  usual: ['tests/!(browser|hosts)/**/*.test.mjs'],
   browser: ['tests/browser/*.test.mjs'],
+  hosts: ['tests/hosts/*.test.mjs'],
   sanitized: ['tests/conformance/*.test.mjs', 'tests/property/*.test.mjs'],
 };
 
@@ -23,11 +24,12 @@ async function nodeWithRelaxedSimd() {
 
 await main(async () => {
   const has = (/** @type {string} */ flag) => process.argv.includes(flag);
-  const args = process.argv.slice(2).filter((arg) => !/^--(browser|sanitized|relaxed)$/.test(arg));
-  const suite = has('--browser') ? 'browser' : has('--sanitized') ? 'sanitized' : 'usual';
+  const args = process.argv.slice(2).filter((arg) => !/^--(browser|hosts|sanitized|relaxed)$/.test(arg));
+  const suite = /** @type {const} */ (['browser', 'hosts', 'sanitized']).find((name) => has(`--${name}`)) ?? 'usual';
   const env = { ...process.env };
   run(process.execPath, ['scripts/build.mjs']);
   if (suite === 'browser') ['tests/browser', 'bench'].forEach((folder) => installDependencies(folder));
+  if (suite === 'hosts') installDependencies('tests/hosts');
   if (suite === 'sanitized') env.CWASM_PACKAGE = await (await import('./build/test-build.mjs')).buildForTests(suite);
   if (has('--relaxed')) env.CWASM_BINARY = 'relaxed';
 

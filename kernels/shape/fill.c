@@ -18,7 +18,7 @@ static Status prepare_fill(Op* op) {
   TRY(attr_shape(op, "shape", &shape));
   const Attr* value = attr_get(op, "value");
   ENSURE(value->kind != ATTR_ABSENT || value->given == GIVEN_AS_NULL, "the attribute value is missing");
-  DType dtype = attr_is_text(value) ? STRING : F32;
+  DType dtype = attr_is_text(value) ? STRING : value->given == GIVEN_AS_BOOL ? BOOL : F32;
   TRY(attr_dtype_or(op, "dtype", &dtype));
   Element element;
   TRY(attr_element_or(op, "value", dtype, 0, &element));

@@ -30,25 +30,6 @@ function stampSection(stamp, variant) {
 const readLinked = (variant) => fs.readFileSync(path.join(WASM_BUILD, `${variant}.wasm`));
 
 /**
- * What src/ts/loader/inline_binaries.ts carries.
- * @param {string} stamp
- * @returns {object}
- */
-export function inlineBinaries(stamp) {
-  const describe = (/** @type {string} */ variant) => {
-    const binary = readLinked(`threaded-${variant}`);
-    const memoryImport = '\x03env\x06memory\x02';
-    return {
-      base64: binary.toString('base64'),
-      sharedFlagAt: binary.indexOf(memoryImport) + memoryImport.length,
-      stamps: [variant, `threaded-${variant}`].map((name) => stampSection(stamp, name).toString('latin1')),
-    };
-  };
-  const hasRelaxed = fs.existsSync(path.join(DIST, 'tfjs-backend-wasm-relaxed-simd.wasm'));
-  return { plain: describe('simd'), relaxed: describe(hasRelaxed ? 'relaxed-simd' : 'simd') };
-}
-
-/**
  * @param {string[]} variants those to publish; 'simd' must be the first
  * @returns {Build}
  */

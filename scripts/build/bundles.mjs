@@ -2,7 +2,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import esbuild from 'esbuild';
-import { DIST, inlineBinaries } from './binaries.mjs';
+import { createDelta } from 'fossil-delta';
+import { DIST, VARIANTS } from './binaries.mjs';
 import { ROOT, UserError } from './shell.mjs';
 
 const CORE = '@tensorflow/tfjs-core';
@@ -19,6 +20,7 @@ const UMD_START = `(function (root, factory) {
   } else if (typeof define === 'function' && define.amd) {
     define(['${CORE}'], factory);
   } else {
+    if (!root.tf) throw new Error('tfjs-backend-cwasm: there is no global tf. Load @tensorflow/tfjs or tfjs-core before this script.');
     var api = factory(root.tf), wasm = (root.tf.wasm = {});
     Object.keys(api).forEach(function (name) {
       Object.defineProperty(wasm, name, { enumerable: true, get: function () { return api[name]; }, set: function () {} });
@@ -41,7 +43,7 @@ async function bundleEntry(entry, options) {
     external: [CORE],
     target: 'es2017',
     legalComments: 'none',
-    supported: { 'import-meta': true },
+    supported: { 'import-meta': true, 'dynamic-import': true },
     ...options,
     write: false,
     metafile: true,
@@ -68,13 +70,37 @@ async function publishWithMinified(names, text) {
   const { code } = await esbuild.transform(text, {
     minify: true,
     target: 'es2017',
-    supported: { 'import-meta': true },
+    supported: { 'import-meta': true, 'dynamic-import': true },
   });
   for (const name of names) {
     publish(`${name}.js`, text);
     publish(`${name}.min.js`, code);
   }
 }
+
+/**
+ * What src/ts/loader/embedded.ts carries. The binaries are much alike, so each is a delta from one of them.
+ * @returns {object}
+ */
+function embeddedBinaries() {
+  const fileOf = (/** @type {string} */ variant) => path.join(DIST, `tfjs-backend-wasm-${variant}.wasm`);
+  const base = fs.readFileSync(fileOf('simd'));
+  const deltas = VARIANTS.filter((variant) => fs.existsSync(fileOf(variant))).map((variant) => [
+    variant,
+    Buffer.from(createDelta(base, fs.readFileSync(fileOf(variant)))).toString('base64'),
+  ]);
+  return { base: base.toString('base64'), deltas: Object.fromEntries(deltas) };
+}
+
+/**
+ * Leaves the import of the embedded binaries to the application's bundler, under the name of their file in dist/.
+ * @param {string} file
+ * @returns {esbuild.Plugin}
+ */
+const embeddedFrom = (file) => ({
+  name: 'embedded',
+  setup: (build) => build.onResolve({ filter: /\/embedded$/ }, () => ({ path: `./${file}`, external: true })),
+});
 
 /**
  * The values of the constants that src/ts declares.
@@ -87,7 +113,7 @@ export function buildConstants({ stamp, abi }) {
     BUILD_STAMP: stamp,
     BUILD_DTYPES: abi.dtypes,
     BUILD_KERNELS: abi.kernels,
-    BUILD_INLINE: inlineBinaries(stamp),
+    BUILD_EMBEDDED: embeddedBinaries(),
     ...Object.fromEntries(Object.entries(abi.facts).map(([name, value]) => [`ABI.${name}`, value])),
   };
   return Object.fromEntries(Object.entries(facts).map(([name, value]) => [name, JSON.stringify(value)]));
@@ -96,10 +122,16 @@ export function buildConstants({ stamp, abi }) {
 /** @param {import('./binaries.mjs').Build} build */
 export async function bundle(build) {
   const define = buildConstants(build);
-  const esm = await bundleEntry('entries/module', { define, format: 'esm' });
+  const browser = { define, format: /** @type {const} */ ('esm'), plugins: [embeddedFrom('embedded.js')] };
+  const esm = await bundleEntry('entries/module', browser);
   publish('index.js', esm.text);
   await publishWithMinified(['tf-backend-wasm.fesm'], esm.text);
+  publish('index.es2017.js', (await bundleEntry('entries/no_import_meta', browser)).text);
+  publish('slim.js', (await bundleEntry('entries/slim', browser)).text);
+  publish('workerd.js', (await bundleEntry('entries/workerd', { ...browser, external: [CORE, '*.wasm'] })).text);
   publish('inline.js', (await bundleEntry('entries/inline', { define, format: 'esm' })).text);
+  publish('embedded.js', (await bundleEntry('loader/embedded', { define, format: 'esm' })).text);
+  publish('embedded.node.js', (await bundleEntry('loader/embedded', { define, format: 'cjs' })).text);
 
   const { text: script } = await bundleEntry('entries/script', { define, format: 'cjs' });
   await publishWithMinified(['tf-backend-wasm', 'tf-backend-wasm.es2017'], `${UMD_START}\n${script}${UMD_END}\n`);
@@ -108,7 +140,11 @@ export async function bundle(build) {
     ['node', 'tf-backend-wasm.node'],
     ['inline_node', 'inline.node'],
   ]) {
-    publish(`${name}.js`, (await bundleEntry(`entries/${entry}`, { define, platform: 'node', target: 'node20' })).text);
+    const plugins = entry === 'node' ? [embeddedFrom('embedded.node.js')] : [];
+    publish(
+      `${name}.js`,
+      (await bundleEntry(`entries/${entry}`, { define, platform: 'node', target: 'node20', plugins })).text,
+    );
     // A wrapper, so that `import` and `require` share one state.
     publish(
       `${name}.mjs`,

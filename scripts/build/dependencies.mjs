@@ -17,7 +17,12 @@ function installedVersion(folder, name) {
 export function installDependencies(subfolder = '.') {
   const folder = path.join(ROOT, subfolder);
   const { devDependencies } = JSON.parse(fs.readFileSync(path.join(folder, 'package.json'), 'utf8'));
-  if (Object.entries(devDependencies).every(([name, version]) => installedVersion(folder, name) === version)) return;
+  if (
+    Object.entries(devDependencies).every(
+      ([name, version]) => installedVersion(folder, name) === version.split('@').at(-1),
+    )
+  )
+    return;
   progress(`Installing the npm dependencies of ${path.join(subfolder, 'package.json')}`);
   // Without --ignore-scripts, npm would run `prepare`, which is this build.
   run('npm', ['ci', '--prefix', folder, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund']);

@@ -4,26 +4,39 @@ import path from 'node:path';
 import { ROOT, UserError } from './shell.mjs';
 
 /**
- * @param {{ module: string, browserScript: string, node: string }} files names in dist/, without their endings
+ * @param {{ module: string, browserScript: string, node: string, workerd: string }} files names in dist/, without their endings
  * @returns {object}
  */
-function conditions({ module, browserScript, node }) {
+function conditions({ module, browserScript, node, workerd }) {
+  const target = (/** @type {string} */ types, /** @type {string} */ file) => ({
+    types: `./dist/${types}`,
+    default: `./dist/${file}`,
+  });
+  const esm = target('index.d.mts', `${module}.js`);
+  const commonJs = target('index.d.ts', `${node}.js`);
   return {
-    types: './dist/index.d.ts',
-    browser: { module: `./dist/${module}.js`, import: `./dist/${module}.js`, default: `./dist/${browserScript}.js` },
-    node: { import: `./dist/${node}.mjs`, default: `./dist/${node}.js` },
-    require: `./dist/${node}.js`,
-    default: `./dist/${module}.js`,
+    workerd: target('index.d.mts', `${workerd}.js`),
+    browser: { module: esm, import: esm, default: target('index.d.ts', `${browserScript}.js`) },
+    node: { import: target('node.d.mts', `${node}.mjs`), default: commonJs },
+    require: commonJs,
+    default: esm,
   };
 }
 
-const MAIN = conditions({ module: 'index', browserScript: 'tf-backend-wasm', node: 'tf-backend-wasm.node' });
+const MAIN_FILES = {
+  module: 'index',
+  browserScript: 'tf-backend-wasm',
+  node: 'tf-backend-wasm.node',
+  workerd: 'workerd',
+};
+const MAIN = conditions(MAIN_FILES);
 /** The paths by which programs import tfjs-backend-wasm. */
 const MAIN_PATHS = ['.', './dist/index', './dist/index.js', './dist/backend_wasm'];
 
 const EXPORTS = {
   ...Object.fromEntries(MAIN_PATHS.map((name) => [name, MAIN])),
-  './inline': conditions({ module: 'inline', browserScript: 'inline.node', node: 'inline.node' }),
+  './inline': conditions({ ...MAIN_FILES, module: 'inline', browserScript: 'inline.node', node: 'inline.node' }),
+  './slim': conditions({ ...MAIN_FILES, module: 'slim' }),
   './package.json': './package.json',
   ...Object.fromEntries(['js', 'mjs', 'ts', 'wasm'].map((ending) => [`./dist/*.${ending}`, `./dist/*.${ending}`])),
   './dist/*': './dist/*.js',

@@ -29,4 +29,8 @@ export function publishTypes() {
   }
   fs.cpSync(TYPES, path.join(DIST, 'types'), { recursive: true });
   fs.writeFileSync(path.join(DIST, 'index.d.ts'), "export * from './types/index';\n");
+  fs.writeFileSync(path.join(DIST, 'index.d.mts'), "export * from './types/index.js';\n");
+  const nodeTypes =
+    "import * as api from './types/index.js';\nexport * from './types/index.js';\nexport default api;\n";
+  fs.writeFileSync(path.join(DIST, 'node.d.mts'), nodeTypes);
 }

@@ -1,4 +1,4 @@
-// Opens a page in a real browser and gives what the page posts to /report. CHROMIUM and FIREFOX name other binaries.
+// Opens a page in a real browser and gives what the page posts to /report. CHROMIUM, FIREFOX and WEBKIT name other binaries.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -8,7 +8,7 @@ import { serve } from '../../scripts/bench/serve.mjs';
 import { findProgram } from '../../scripts/build/shell.mjs';
 import { temporaryFolder } from '../support/application.mjs';
 
-const TIMEOUT_MS = 120_000;
+const TIMEOUT_MS = 240_000;
 
 function browserPath(variable, names) {
   const program = process.env[variable] ?? findProgram(names);
@@ -55,31 +55,45 @@ function firefoxPreferences(port) {
   return Object.entries(preferences).map(([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});\n`);
 }
 
-async function reportInFirefox(url, server) {
+function launchFirefox(url, server) {
   const profile = temporaryFolder();
   fs.writeFileSync(path.join(profile, 'user.js'), firefoxPreferences(server.address().port).join(''));
-  const program = browserPath('FIREFOX', ['firefox-esr', 'firefox']);
-  const firefox = spawn(program, ['--headless', '--no-remote', '--profile', profile, url], { stdio: 'ignore' });
-  const exited = once(firefox, 'exit');
+  return [browserPath('FIREFOX', ['firefox-esr', 'firefox']), ['--headless', '--no-remote', '--profile', profile, url]];
+}
+
+/** WebKitGTK is Safari's engine. It needs a display, and offers SharedArrayBuffer only when it is told to. */
+function launchWebKit(url, _, headers) {
+  const folders = fs.readdirSync('/usr/lib').map((name) => `/usr/lib/${name}/webkit2gtk-4.1`);
+  const program = process.env.WEBKIT ?? findProgram(['MiniBrowser'], folders);
+  if (!program) throw new Error('Install webkit2gtk-driver and xvfb, or set WEBKIT to the path of MiniBrowser.');
+  const env = headers?.['Cross-Origin-Embedder-Policy'] ? { JSC_useSharedArrayBuffer: '1' } : {};
+  return ['xvfb-run', ['-a', program, url], env];
+}
+
+/** For a browser that nothing drives. */
+async function reportInProcess([program, args, env], server) {
+  const browser = spawn(program, args, { stdio: 'ignore', detached: true, env: { ...process.env, ...env } });
+  const exited = once(browser, 'exit');
   try {
     return await new Promise((resolve, reject) => {
       setTimeout(() => reject(new Error('the page did not report')), TIMEOUT_MS).unref();
-      exited.then(() => reject(new Error('Firefox ended')));
+      exited.then(() => reject(new Error(`${program} ended`)), reject);
       server.prependListener('request', async (request) => {
         if (request.url === '/report') resolve(JSON.parse(Buffer.concat(await request.toArray())));
       });
     });
   } finally {
-    firefox.kill();
+    if (browser.exitCode === null) process.kill(-browser.pid);
     await exited;
   }
 }
 
-/** Serves `folder` with `headers`, and opens `page` in 'Chromium' or 'Firefox'. */
+/** Serves `folder` with `headers`, and opens `page` in 'Chromium', 'Firefox' or 'WebKit'. */
 export async function report(browser, folder, page, headers) {
   const { url, server } = await serve(folder, { headers });
   try {
-    return await (browser === 'Firefox' ? reportInFirefox(url + page, server) : reportInChromium(url + page));
+    const launch = { Firefox: launchFirefox, WebKit: launchWebKit }[browser];
+    return await (launch ? reportInProcess(launch(url + page, server, headers), server) : reportInChromium(url + page));
   } finally {
     server.close();
     server.closeAllConnections();

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import esbuild from 'esbuild';
 import * as vite from 'vite';
@@ -28,6 +29,12 @@ function expectThreads({ error, agrees, binary, threads, warnings }) {
   assert.deepEqual([error, agrees, binary, threads, warnings], expected);
 }
 
+/** The bundle, one binary, and not the embedded ones. */
+function expectOneBinaryFetched(result) {
+  expectThreads(result);
+  assert.deepEqual(result.largeFetches.map(path.extname), ['.js', '.wasm']);
+}
+
 const STRICT = {
   ...ISOLATION_HEADERS,
   'Content-Security-Policy': "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'",
@@ -51,7 +58,7 @@ describe('an application runs on threads', () => {
   it('built by Vite with no configuration, under a strict CSP', async () => {
     const root = application('tfjs-backend-cwasm', 'type="module" src="/main.js"');
     await vite.build({ root, logLevel: 'error' });
-    expectThreads(await report('Chromium', path.join(root, 'dist'), '', STRICT));
+    expectOneBinaryFetched(await report('Chromium', path.join(root, 'dist'), '', STRICT));
   });
 
   it('built by webpack with no configuration', async () => {
@@ -63,7 +70,7 @@ describe('an application runs on threads', () => {
       output: { path: path.join(context, 'dist') },
     });
     assert.deepEqual(stats.toJson().errors, []);
-    expectThreads(await report('Chromium', context, '', ISOLATION_HEADERS));
+    expectOneBinaryFetched(await report('Chromium', context, '', ISOLATION_HEADERS));
   });
 
   for (const format of ['esm', 'iife']) {
@@ -86,6 +93,39 @@ describe('an application runs on threads', () => {
     });
   }
 
+  for (const splitting of [false, true]) {
+    it(`built by a bundler that copies no assets${splitting ? ', and splits the embedded binaries off' : ''}`, async () => {
+      const app = application('tfjs-backend-cwasm', 'type="module" src="out/main.js"');
+      await esbuild.build({
+        absWorkingDir: app,
+        entryPoints: ['main.js'],
+        outdir: 'out',
+        bundle: true,
+        format: 'esm',
+        splitting,
+      });
+      const result = await report('Chromium', app, '', ISOLATION_HEADERS);
+      expectThreads(result);
+      assert.equal(result.origin, 'a binary in memory');
+    });
+  }
+
+  it('built beside a library that bundles tfjs and tfjs-backend-wasm, and imported before that starts', async () => {
+    const app = application('tfjs-backend-cwasm', 'type="module" src="out/main.js"');
+    const library = fileURLToPath(new URL('node_modules/@vladmandic/face-api/dist/face-api.esm.js', import.meta.url));
+    const main = `import { tf } from ${JSON.stringify(library)};
+      import * as cwasm from 'tfjs-backend-cwasm';
+      import './model.js';
+      runModel(tf, cwasm).then(report);`;
+    await esbuild.build({
+      stdin: { contents: main, resolveDir: app },
+      outfile: path.join(app, 'out/main.js'),
+      bundle: true,
+      format: 'esm',
+    });
+    expectThreads(await report('Chromium', app, '', ISOLATION_HEADERS));
+  });
+
   it('built by esbuild from the inline entry point, which also runs without isolation', async () => {
     const app = application('tfjs-backend-cwasm/inline', 'src="main.js"');
     const site = path.join(app, 'site');
@@ -94,5 +134,35 @@ describe('an application runs on threads', () => {
     expectThreads(await report('Chromium', site, '', ISOLATION_HEADERS));
     const { agrees, binary } = await report('Chromium', site, '', {});
     assert.deepEqual([agrees, binary], [true, 'tfjs-backend-wasm-relaxed-simd.wasm']);
+  });
+});
+
+describe('an AudioWorklet', () => {
+  it('runs the inline entry point', async () => {
+    const app = createApplication({
+      // tfjs-core looks for a global object by this name, and knows no platform here.
+      'self.js': 'globalThis.self = globalThis;',
+      'worklet.js': `import './self.js';
+        import * as tf from '@tensorflow/tfjs-core';
+        import 'tfjs-backend-cwasm/inline';
+        tf.env().setPlatform('worklet', { now: Date.now, isTypedArray: ArrayBuffer.isView });
+        registerProcessor('sum', class extends AudioWorkletProcessor {
+          done = tf.ready().then(() => this.port.postMessage([tf.getBackend(), tf.sum([1, 2]).arraySync()]));
+          process() {}
+        });`,
+      'index.html': `<script type="module">
+        const context = new AudioContext();
+        await context.audioWorklet.addModule('out/worklet.js');
+        new AudioWorkletNode(context, 'sum').port.onmessage = ({ data }) => fetch('/report', { method: 'POST', body: JSON.stringify(data) });
+      </script>`,
+    });
+    await esbuild.build({
+      absWorkingDir: app,
+      entryPoints: ['worklet.js'],
+      outdir: 'out',
+      bundle: true,
+      format: 'esm',
+    });
+    assert.deepEqual(await report('Chromium', app, '', {}), ['wasm', 3]);
   });
 });

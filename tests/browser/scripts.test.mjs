@@ -31,10 +31,20 @@ const FILES = {
     tf.wasm.setWasmPaths('${DIST}');
     runModel(tf, tf.wasm).then(postMessage, (error) => postMessage({ error: error.stack }));`,
   'start-worker.js': "new Worker('worker.js').onmessage = (event) => report(event.data);",
+  'unshared.js': 'delete globalThis.SharedArrayBuffer;',
+  'unshared.html': page('unshared.js', ...TFJS, OURS, 'model.js', 'run.js'),
+  'alone.html': page(OURS),
+  // The server answers a path without an ending by the file of that name that ends in .html.
+  'cdn.html': page(...TFJS, '/cwasm@4.22.0', 'model.js', 'run.js'),
+  'frames.js': fs.readFileSync(new URL('apps/frames.js', import.meta.url)),
+  'frames.html': page(...TFJS, OURS, 'model.js', 'frames.js'),
+  'share-tf.js': 'globalThis.tf = faceapi.tf;',
+  'faces.js': fs.readFileSync(new URL('apps/faces.js', import.meta.url)),
+  'library.html': page('face-api/dist/face-api.js', 'share-tf.js', OURS, 'model.js', 'faces.js'),
   'worker.html': page('model.js', 'start-worker.js'),
 };
 
-for (const browser of ['Chromium', 'Firefox']) {
+for (const browser of ['Chromium', 'Firefox', 'WebKit']) {
   describe(`script tags in ${browser}`, () => {
     let app;
     before(() => (app = createApplication(FILES)));
@@ -76,7 +86,34 @@ for (const browser of ['Chromium', 'Firefox']) {
     });
 
     it('tell why nothing starts under a CSP that forbids WebAssembly', async () => {
-      assert.match((await report(browser, app, '', csp("default-src 'self'"))).error, /Content Security/i);
+      assert.match((await report(browser, app, '', csp("default-src 'self'"))).error, /^This host forbids compiling/);
+    });
+
+    it('tell when only SharedArrayBuffer is missing', async () => {
+      assert.match((await expectRun('unshared.html', ISOLATION_HEADERS, 1)).reasons.join(), /no SharedArrayBuffer/);
+    });
+
+    it('tell when tfjs is not loaded', () =>
+      assert.rejects(report(browser, app, 'alone.html'), /there is no global tf/));
+
+    it("find their files from a CDN's short URL", async () => {
+      fs.cpSync(path.join(app, DIST), path.join(app, 'cwasm@4.22.0/dist'), { recursive: true });
+      fs.copyFileSync(path.join(app, OURS), path.join(app, 'cwasm@4.22.0.html'));
+      assert.match((await expectRun('cdn.html', ISOLATION_HEADERS, 2)).origin, /cwasm@4\.22\.0\/dist\//);
+    });
+
+    it('keep drawing frames during an asynchronous replay, without isolation', async () => {
+      const { frames, compiled, same } = await report(browser, app, 'frames.html', {});
+      assert.deepEqual([compiled, same], [true, true]);
+      assert.ok(frames >= 3, `${frames} frames`);
+    });
+
+    it('serve a library that bundles tfjs and tfjs-backend-wasm, once it is the global tf', async () => {
+      fs.cpSync(new URL('node_modules/@vladmandic/face-api', import.meta.url), path.join(app, 'face-api'), {
+        recursive: true,
+      });
+      const { faces, threads, error } = await report(browser, app, 'library.html', ISOLATION_HEADERS);
+      assert.deepEqual({ faces, threads, error }, { faces: 3, threads: 2, error: null });
     });
 
     it('win over tfjs-backend-wasm in either order', async () => {

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import esbuild from 'esbuild';
 import { ROOT } from '../../scripts/build/shell.mjs';
-import { createApplication, inFreshProcess, runNode } from '../support/application.mjs';
+import { createApplication, inFreshProcess, runNode, temporaryFolder } from '../support/application.mjs';
 
 const RIVAL = '@tensorflow/tfjs-backend-wasm';
 const report = 'console.log(JSON.stringify([tf.getBackend(), tf.neg(2).arraySync(), getThreadsCount()]))';
@@ -20,7 +20,7 @@ describe('the packed package', () => {
   before(() => (app = createApplication()));
   const dist = (name) => path.join(app, 'node_modules/tfjs-backend-cwasm/dist', name);
 
-  for (const entry of ['', '/inline', '/dist/index.js', '/dist/backend_wasm']) {
+  for (const entry of ['', '/inline', '/slim', '/dist/index.js', '/dist/backend_wasm']) {
     for (const threads of [1, 2]) {
       it(`runs from an import of 'tfjs-backend-cwasm${entry}' on ${threads} thread(s)`, () => {
         const args = ['--input-type=module', '-e', program(`tfjs-backend-cwasm${entry}`, threads)];
@@ -88,9 +88,10 @@ describe('the packed package', () => {
     }
   });
 
-  it('runs from a bundle for Node that has no binaries beside it', () => {
+  it('runs from a bundle for Node that is deployed without the package', () => {
     for (const entry of ['tfjs-backend-cwasm', 'tfjs-backend-cwasm/inline']) {
-      const outfile = path.join(app, 'out', 'server.cjs');
+      const deployed = temporaryFolder();
+      const outfile = path.join(deployed, 'server.cjs');
       esbuild.buildSync({
         stdin: { contents: program(entry, 2), resolveDir: app },
         outfile,
@@ -98,16 +99,20 @@ describe('the packed package', () => {
         minify: true,
         platform: 'node',
       });
-      assert.deepEqual(runNode([outfile], app).result, ['wasm', -2, 2]);
+      assert.deepEqual(runNode([outfile], deployed).result, ['wasm', -2, 2]);
     }
   });
 
   it('has types for both entry points', () => {
     const source = `
-      import { BackendWasm, getBackendInfo, igamma } from 'tfjs-backend-cwasm';
+      import { BackendWasm, compile, getBackendInfo, igamma } from 'tfjs-backend-cwasm';
       import { setThreadsCount } from 'tfjs-backend-cwasm/inline';
       export const threads: number = getBackendInfo().threads + igamma(1, 2).size;
       export const offset = (backend: BackendWasm): number => backend.getMemoryOffset({});
+      const twice = compile((count: number) => ({ count: 2 * count }));
+      export const counts: [number, Promise<{ count: number }>] = [twice(1).count, twice.async(1)];
+      // @ts-expect-error: it keeps the function's types
+      twice('1');
       // @ts-expect-error: a count is a number
       setThreadsCount('2');`;
     fs.writeFileSync(path.join(app, 'main.mts'), source);
@@ -123,13 +128,53 @@ describe('the packed package', () => {
     }
   });
 
+  it('adds at most 400 KB gzipped to a bundle that is not split, and nothing through its slim entry point', () => {
+    const [whole, slim] = ['', '/slim'].map((entry) => {
+      const stdin = { contents: `export * from 'tfjs-backend-cwasm${entry}'`, resolveDir: app };
+      const options = { stdin, bundle: true, minify: true, format: 'esm', write: false, external: ['@tensorflow/*'] };
+      return gzipSync(esbuild.buildSync(options).outputFiles[0].contents).length;
+    });
+    assert.ok(whole - slim <= 400_000 && slim < 50_000, `${whole} and ${slim} bytes`);
+  });
+
+  it('names as its `module` a file that webpack 4 can parse', () => {
+    const { module } = JSON.parse(fs.readFileSync(dist('../package.json')));
+    const text = fs.readFileSync(dist(`../${module}`), 'utf8');
+    const lower = (target) => esbuild.transformSync(text, { target, supported: { 'dynamic-import': true } }).code;
+    assert.equal(lower('es2017'), lower('esnext'));
+  });
+
   describe('beside tfjs-backend-wasm', () => {
+    before(() => {
+      const from = (file) => `'${RIVAL}/dist/${file}'`;
+      const contents = `
+        import { registerKernel } from '@tensorflow/tfjs-core';
+        import ${from('base')};
+        import { negConfig } from ${from('kernels/Neg')};
+        import { reshapeConfig } from ${from('kernels/Reshape')};
+        import { spaceToBatchNDConfig } from ${from('kernels/SpaceToBatchND')};
+        [negConfig, reshapeConfig, spaceToBatchNDConfig].forEach(registerKernel);`;
+      const options = {
+        bundle: true,
+        minify: true,
+        platform: 'node',
+        external: ['@tensorflow/tfjs-core'],
+        ignoreAnnotations: true,
+        logLevel: 'error',
+      };
+      esbuild.buildSync({
+        stdin: { contents, resolveDir: app },
+        outfile: path.join(app, 'custom-build.js'),
+        ...options,
+      });
+    });
     const scenario = async (require, steps) => {
       const tf = require('@tensorflow/tfjs-core');
       let [cwasm, early, pending] = [];
       const actions = {
         ours: () => (cwasm = require('tfjs-backend-cwasm')),
         rival: () => require('@tensorflow/tfjs-backend-wasm'),
+        parts: () => require('./custom-build.js'),
         start: async () => (await tf.setBackend('wasm'), (early = tf.tensor([5]))),
         begin: () => void (pending = tf.setBackend('wasm')),
         finish: async () => (await pending, (early = tf.tensor([5]))),
@@ -140,6 +185,7 @@ describe('the packed package', () => {
       await tf.setBackend('wasm');
       // The other package goes through float32 here.
       const exact = tf.neg(tf.tensor([2 ** 24 + 1], [1], 'int32')).arraySync()[0];
+      tf.spaceToBatchND(tf.reshape([1, 2], [1, 2]), [2], [[0, 0]]);
       const moved = early ? tf.square(early).arraySync()[0] : 25;
       return [tf.backend() instanceof cwasm.BackendWasm, exact, moved, tf.abs(-1).arraySync()];
     };
@@ -153,6 +199,9 @@ describe('the packed package', () => {
       'ours custom rival',
       'rival ours custom',
       'ours rival custom',
+      'ours parts',
+      'ours parts custom',
+      'parts ours',
     ]) {
       it(`ends up as the backend after: ${steps}`, () => {
         const { result } = inFreshProcess(scenario, steps.split(' '), { cwd: app });

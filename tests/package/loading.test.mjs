@@ -137,12 +137,38 @@ describe('loading the binary', () => {
     assert.equal(value, -2);
   });
 
-  it('tells why it did not start when there is no binary at all', () => {
+  it('takes the embedded binaries when the files are gone, and tells once why it cannot start without them', () => {
     const app = createApplication();
     const dist = path.join(app, 'node_modules/tfjs-backend-cwasm/dist');
-    for (const name of fs.readdirSync(dist)) if (name.endsWith('.wasm')) fs.rmSync(path.join(dist, name));
-    const { started, binary, error } = start('', app);
-    assert.deepEqual([started, binary], [false, null]);
-    assert.match(error, /tfjs-backend-wasm-simd\.wasm.*setWasmPaths/);
+    const remove = (names) =>
+      fs.readdirSync(dist).forEach((name) => names.test(name) && fs.rmSync(path.join(dist, name)));
+    remove(/\.wasm$/);
+    const { value, threads, warnings } = start('cwasm.setThreadsCount(2)', app);
+    assert.deepEqual([value, threads, warnings], [-2, 2, []]);
+
+    remove(/^embedded/);
+    const { started, binary, error } = start('cwasm.setThreadsCount(2)', app);
+    assert.deepEqual([started, binary, error.match(/ENOENT/g).length], [false, null, 1]);
+    assert.match(error, /simd\.wasm.*embedded.*setWasmPaths/s);
+  });
+
+  describe('on a host that forbids compiling', () => {
+    const forbid = `
+      const refuse = () => { throw new WebAssembly.CompileError('not allowed here'); };
+      WebAssembly.Module = new Proxy(WebAssembly.Module, { construct: refuse });
+      WebAssembly.compile = async () => refuse();`;
+
+    it('says so', () => {
+      const { error } = start(forbid);
+      assert.match(error, /^This host forbids compiling WebAssembly: not allowed here/);
+      assert.doesNotMatch(error, /Serve the/);
+    });
+
+    it('runs a compiled module, of the fastest kind that the engine has', () => {
+      const { binary } = start('');
+      const module = `await WebAssembly.compile(fs.readFileSync(${JSON.stringify(path.join(OURS, binary))}))`;
+      const result = start(`cwasm.setWasmBinary(${module}); ${forbid}`);
+      assert.deepEqual([result.binary, result.value], [binary, -2]);
+    });
   });
 });

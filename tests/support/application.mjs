@@ -16,6 +16,9 @@ export function temporaryFolder() {
 
 let tarball;
 
+/** The path of the package as npm packs it. */
+export const packed = () => (tarball ??= pack());
+
 function pack() {
   const folder = temporaryFolder();
   execFileSync('npm', ['pack', '--ignore-scripts', '--silent', '--pack-destination', folder], { cwd: ROOT });
@@ -27,7 +30,7 @@ export function createApplication(files = {}, name = 'tfjs-backend-cwasm') {
   const folder = temporaryFolder();
   const installed = path.join(folder, 'node_modules', name);
   fs.mkdirSync(installed, { recursive: true });
-  execFileSync('tar', ['-xzf', (tarball ??= pack()), '--strip-components=1', '-C', installed]);
+  execFileSync('tar', ['-xzf', packed(), '--strip-components=1', '-C', installed]);
   const scope = path.join('node_modules', '@tensorflow');
   fs.mkdirSync(path.join(folder, scope), { recursive: true });
   for (const entry of fs.readdirSync(path.join(ROOT, scope))) {

@@ -48,6 +48,7 @@ EXPORT(abi_facts) const Fact* abi_facts(void) {
       CONSTANT(ATTR_LIST),
       CONSTANT(ATTR_NUMBER),
       CONSTANT(ATTR_TEXT),
+      CONSTANT(GIVEN_AS_BOOL),
       CONSTANT(GIVEN_AS_NULL),
       CONSTANT(GIVEN_AS_TEXT),
       CONSTANT(GIVEN_PLAINLY),

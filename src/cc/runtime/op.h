@@ -8,9 +8,9 @@
 // attr.h reads these.
 typedef struct {
   enum { ATTR_ABSENT, ATTR_NUMBER, ATTR_LIST, ATTR_TEXT } kind;
-  enum { GIVEN_PLAINLY, GIVEN_AS_NULL, GIVEN_AS_TEXT } given;  // null is absent, and "0.5" is a number
-  int32_t count;                                               // of numbers, or of bytes of text
-  const void* values;                                          // doubles, or text that ends in a zero byte
+  enum { GIVEN_PLAINLY, GIVEN_AS_BOOL, GIVEN_AS_NULL, GIVEN_AS_TEXT } given;  // null is absent, and "0.5" is a number
+  int32_t count;                                                              // of numbers, or of bytes of text
+  const void* values;  // doubles, or text that ends in a zero byte
 } Attr;
 
 #define PLAN_BYTES 2048

@@ -100,6 +100,11 @@ function writeText(bytes: Uint8Array, address: number, text: string): number {
   return text.length;
 }
 
+function howGiven(value: unknown): number {
+  if (typeof value === 'boolean') return ABI.GIVEN_AS_BOOL;
+  return value === null ? ABI.GIVEN_AS_NULL : typeof value === 'string' ? ABI.GIVEN_AS_TEXT : ABI.GIVEN_PLAINLY;
+}
+
 /** Writes the attributes from the word `at` on. */
 export function writeAttrs(runtime: Runtime, at: number, names: string[], attrs: Record<string, unknown>): void {
   const { ints, doubles, bytes } = runtime;
@@ -108,8 +113,7 @@ export function writeAttrs(runtime: Runtime, at: number, names: string[], attrs:
     const value = attrs[names[i]];
     const text = textOf(value);
     ints[at + ABI.ATTR_VALUES] = 8 * next;
-    ints[at + ABI.ATTR_GIVEN] =
-      value === null ? ABI.GIVEN_AS_NULL : typeof value === 'string' ? ABI.GIVEN_AS_TEXT : ABI.GIVEN_PLAINLY;
+    ints[at + ABI.ATTR_GIVEN] = howGiven(value);
     if (value == null) {
       ints[at + ABI.ATTR_KIND] = ABI.ATTR_ABSENT;
       ints[at + ABI.ATTR_COUNT] = 0;

@@ -24,6 +24,7 @@ export interface WasmExports {
   run_continue(run: number, mayPause: boolean): number;
   run_create(program: number): number;
   run_destroy(run: number): void;
+  square_plus(a: number, b: number): number;
   weight_cache_bytes(): number;
   // In the threaded binaries only.
   pool_set_threads(count: number, maySleep: boolean): void;

@@ -1,8 +1,8 @@
 // The entry point for browsers that needs no other file.
 import { browserPlatform } from '../loader/browser_platform';
-import { inlineBinary } from '../loader/inline_binaries';
+import { embeddedBinary } from '../loader/embedded';
 import { register } from '../loader/register';
 
 export * from '../index';
 
-register(browserPlatform((variant) => [inlineBinary(variant)]));
+register(browserPlatform((variant) => [embeddedBinary(variant)]));

@@ -1,8 +1,8 @@
 // The entry point for Node that needs no other file.
-import { inlineBinary } from '../loader/inline_binaries';
+import { embeddedBinary } from '../loader/embedded';
 import { nodePlatform } from '../loader/node_platform';
 import { register } from '../loader/register';
 
 export * from '../index';
 
-register({ ...nodePlatform, ownBinaries: (variant) => [inlineBinary(variant)] });
+register({ ...nodePlatform, ownBinaries: (variant) => [embeddedBinary(variant)] });

@@ -4,4 +4,5 @@ import { register } from '../loader/register';
 
 export * from '../index';
 
-register(nodePlatform);
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- Jest cannot import() from CommonJS
+register({ ...nodePlatform, embedded: async () => require('../loader/embedded') });

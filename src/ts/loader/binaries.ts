@@ -71,6 +71,8 @@ async function open(platform: Platform, source: WasmBinary, usePlatformFetch = f
 /** Finds binaries for one start of the backend, and keeps what went wrong on the way. */
 export class BinaryFinder {
   readonly problems: string[] = [];
+  /** Why the first of the package's own files that was tried did not load. The others mostly fail alike. */
+  ownProblem: string | undefined;
 
   /** `plainName` asks the application's place for the file that it holds for engines without SIMD. */
   constructor(
@@ -97,6 +99,15 @@ export class BinaryFinder {
     return ownRelaxed ?? givenPlain ?? this.own(plain);
   }
 
+  async embedded(variant: Variant): Promise<Binary | undefined> {
+    try {
+      const module = await this.platform.embedded?.();
+      return module && (await open(this.platform, module.embeddedBinary(variant)));
+    } catch (error) {
+      return void this.problems.push(`Could not load the embedded binaries: ${messageOf(error)}`);
+    }
+  }
+
   private async given(variant: Variant): Promise<Binary | undefined> {
     const { paths, usePlatformFetch } = settings;
     const name = this.plainName ? 'tfjs-backend-wasm.wasm' : fileNameOf(variant);
@@ -118,7 +129,7 @@ export class BinaryFinder {
         problems.push(messageOf(error));
       }
     }
-    this.problems.push(`Could not load ${problems[0] ?? fileNameOf(variant)}`);
+    this.ownProblem ||= `Could not load ${problems[0] ?? fileNameOf(variant)}`;
     return undefined;
   }
 

@@ -1,10 +1,10 @@
 // Files and threads in a page or a web worker. Nothing here runs on import, so server-side rendering is safe.
 import { settings, type WasmBinary } from '../backend/settings';
-import { fetchBytes } from './binaries';
+import { fetchBytes, fileNameOf } from './binaries';
 import type { Platform, Variant, WorkerHandle, WorkerLauncher, WorkerStart } from './platform';
 import { BROWSER_WORKER } from './worker_source';
 
-export const WORKER_FILE = 'tfjs-backend-wasm.worker.js';
+const WORKER_FILE = 'tfjs-backend-wasm.worker.js';
 
 function launch(worker: Worker, start: WorkerStart): WorkerHandle {
   const ready = new Promise<void>((resolve, reject) => {
@@ -33,9 +33,8 @@ export function browserPlatform(ownBinaries: (variant: Variant) => WasmBinary[],
     read: (url) => fetchBytes(url),
     cores: () => globalThis.navigator?.hardwareConcurrency || 1,
     threadsObstacle() {
-      if (typeof SharedArrayBuffer !== 'function' || globalThis.crossOriginIsolated === false) {
-        return 'the page is not cross-origin isolated';
-      }
+      if (globalThis.crossOriginIsolated === false) return 'the page is not cross-origin isolated';
+      if (typeof SharedArrayBuffer !== 'function') return 'there is no SharedArrayBuffer here';
       return typeof Worker === 'function' ? undefined : 'workers cannot be started from here';
     },
     workerLaunchers() {
@@ -47,6 +46,18 @@ export function browserPlatform(ownBinaries: (variant: Variant) => WasmBinary[],
     },
     waitsForWorkers: true,
   };
+}
+
+/** For a classic script, which looks for its files beside itself. */
+export function scriptPlatform(): Platform {
+  const script = scriptUrl();
+  // A CDN serves the script at the package's own URL too, and its files are then in dist/ below that.
+  const path = globalThis.document?.currentScript && script?.replace(/\/?([?#].*)?$/, '');
+  const bases = path && !path.endsWith('.js') ? [`${path}/dist/`, script] : [script];
+  return browserPlatform(
+    (variant) => bases.flatMap((base) => tryUrl(() => new URL(fileNameOf(variant), base))),
+    () => new Worker(new URL(WORKER_FILE, bases[0])),
+  );
 }
 
 /** The URL of the script that is running now, if it is a classic one, or else that of the page or worker. */

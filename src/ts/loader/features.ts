@@ -1,5 +1,6 @@
 // Finds out what the engine can run, and offers the answers as tfjs flags.
 import { env } from '@tensorflow/tfjs-core';
+import { messageOf } from './binaries';
 import type { Platform } from './platform';
 
 const SIMD_PREFIX = 0xfd;
@@ -23,16 +24,29 @@ export function hasSimd(): boolean {
   return typeof WebAssembly === 'object' && WebAssembly.validate(probeModule(splatParam(0)));
 }
 
-/** relaxed_madd may round twice on an old processor, and the relaxed binary's maths relies on once. */
-function hasFusedMultiplyAdd(): boolean {
+/** Why this host compiles no WebAssembly from bytes, if so. */
+export function compilingObstacle(): string | undefined {
   try {
-    const madd = probeModule([...splatParam(0), ...splatParam(0), ...splatParam(1), SIMD_PREFIX, 0x85, 0x02]);
-    const f = new WebAssembly.Instance(new WebAssembly.Module(madd)).exports.f as (a: number, b: number) => number;
-    // (1 + 2^-12)^2 = 1 + 2^-11 + 2^-24, whose last term a rounded product loses.
-    return f(1 + 2 ** -12, -1 - 2 ** -11) === 2 ** -24;
-  } catch {
-    return false;
+    return void new WebAssembly.Module(probeModule(splatParam(0)));
+  } catch (error) {
+    return messageOf(error);
   }
+}
+
+/** relaxed_madd may round twice on an old processor, and the relaxed binary's maths relies on once. */
+export function roundsOnce(squarePlus: (a: number, b: number) => number): boolean {
+  // (1 + 2^-12)^2 = 1 + 2^-11 + 2^-24, whose last term a rounded product loses.
+  return squarePlus(1 + 2 ** -12, -1 - 2 ** -11) === 2 ** -24;
+}
+
+function hasFusedMultiplyAdd(): boolean {
+  const madd = probeModule([...splatParam(0), ...splatParam(0), ...splatParam(1), SIMD_PREFIX, 0x85, 0x02]);
+  if (!hasSimd() || !WebAssembly.validate(madd)) return false;
+  // Where the probe cannot be compiled, the binary itself is asked when it starts.
+  if (compilingObstacle()) return true;
+  return roundsOnce(
+    new WebAssembly.Instance(new WebAssembly.Module(madd)).exports.f as (a: number, b: number) => number,
+  );
 }
 
 export function registerFlags(platform: Platform): void {

@@ -24,6 +24,8 @@ export type WorkerLauncher = (start: WorkerStart) => WorkerHandle;
 export interface Platform {
   /** The places where our own copy of a binary may be, the likeliest first. */
   ownBinaries(variant: Variant): WasmBinary[];
+  /** The last resort, which a bundler follows where it copies no files. */
+  embedded?(): Promise<{ embeddedBinary(variant: Variant): Uint8Array }>;
   read(location: string): Promise<BufferSource>;
   cores(): number;
   /** Why threads cannot run here, if so. */

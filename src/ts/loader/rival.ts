@@ -34,24 +34,36 @@ export function displaceRival(): (backend: unknown, kernel: string) => KernelFun
   return (backend, kernel) => (backend === rival ? kernels?.get(`wasm_${kernel}`)?.kernelFunc : undefined);
 }
 
+/** Those kernels of tfjs-backend-wasm whose own code does not show that they call others. */
+const RIVAL_COMPOSITES = ['BatchToSpaceND', 'Pack', 'SpaceToBatchND', 'SplitV', 'Unpack'];
+
+/** The others use only what any custom kernel may, and work on our backend. */
+function needsRivalBackend({ kernelName, setupFunc, kernelFunc }: KernelConfig): boolean {
+  return RIVAL_COMPOSITES.includes(kernelName) || /cwrap|dataIdMap/.test(`${setupFunc}${kernelFunc}`);
+}
+
 /** Undoes the registrations of a tfjs-backend-wasm that loads later. The application's own kernels stay. */
 export function guardAgainstRival(): void {
   const kernels = kernelRegistry();
   if (!kernels) return;
   let replaced: Map<string, KernelConfig | undefined> | undefined;
+  // A custom build of it registers its backend first, and then single kernels.
+  let isCustomBuild = false;
   const set = Map.prototype.set.bind(kernels);
   kernels.set = (key, config) => {
+    if (config.backendName !== 'wasm') return set(key, config);
+    if (isCustomBuild && kernels.has(key) && needsRivalBackend(config)) return kernels;
     if (key === RIVAL_FIRST_KERNEL) replaced = new Map();
-    if (config.backendName === 'wasm' && !replaced?.has(key)) replaced?.set(key, kernels.get(key));
+    if (!replaced?.has(key)) replaced?.set(key, kernels.get(key));
     return set(key, config);
   };
 
   const tfEngine = engine();
   const { registerBackend } = Object.getPrototypeOf(tfEngine) as typeof tfEngine;
   tfEngine.registerBackend = (name, factory, priority) => {
-    // Its run is far longer than any application's.
-    if (name === 'wasm' && 'wasm' in tfEngine.registryFactory && replaced && replaced.size > 50) {
-      for (const [key, config] of replaced) {
+    if (name === 'wasm' && 'wasm' in tfEngine.registryFactory) {
+      isCustomBuild ||= !replaced;
+      for (const [key, config] of replaced ?? []) {
         if (config) set(key, config);
         else kernels.delete(key);
       }

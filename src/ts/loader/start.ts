@@ -4,8 +4,8 @@ import { BackendWasm } from '../backend/backend';
 import { Runtime, type WasmExports } from '../backend/runtime';
 import { settings } from '../backend/settings';
 import { BinaryFinder, messageOf, type Binary } from './binaries';
-import { hasSimd, registerFlags } from './features';
-import type { Platform } from './platform';
+import { compilingObstacle, hasSimd, registerFlags, roundsOnce } from './features';
+import type { Platform, Variant } from './platform';
 import { Pool } from './pool';
 
 const PAGE_BYTES = 65536;
@@ -52,6 +52,8 @@ async function launch(platform: Platform, binary: Binary, threads: number): Prom
     },
   };
   const exports = (await WebAssembly.instantiate(binary.module, imports)).exports as unknown as WasmExports;
+  if (binary.variant.includes('relaxed') && !roundsOnce(exports.square_plus))
+    throw new Error('it needs fused multiply-add');
   exports._initialize();
   const runtime = new Runtime(exports, memory, maximum * PAGE_BYTES);
   runtime.setLimit(settings.heapLimit);
@@ -86,14 +88,22 @@ async function chooseFeatures(
 async function startFastest(platform: Platform, reasons: string[]): Promise<Running> {
   const { simd, relaxed, threads } = await chooseFeatures(platform, reasons);
   const finder = new BinaryFinder(platform, !simd);
+  const variantOf = (threaded: boolean): Variant => `${threaded ? 'threaded-' : ''}${relaxed ? 'relaxed-' : ''}simd`;
+  const obstacle = compilingObstacle();
   const attempts = [
     () => finder.supplied(),
-    () => (threads > 1 ? finder.best('threaded-simd', relaxed ? 'threaded-relaxed-simd' : undefined) : undefined),
-    () => finder.best('simd', relaxed ? 'relaxed-simd' : undefined),
+    () => threads > 1 && finder.best('threaded-simd', relaxed ? variantOf(true) : undefined),
+    () => finder.best('simd', relaxed ? variantOf(false) : undefined),
+    // Only where nothing could tell before whether the relaxed binary fits.
+    () => obstacle && relaxed && finder.best('simd', undefined),
+    () => !obstacle && threads > 1 && finder.embedded(variantOf(true)),
+    () => !obstacle && finder.embedded(variantOf(false)),
   ];
   for (const attempt of attempts) {
     const binary = await attempt();
-    reasons.push(...finder.problems.splice(0));
+    for (const problem of [...finder.problems.splice(0), finder.ownProblem]) {
+      if (problem && !reasons.includes(problem)) reasons.push(problem);
+    }
     if (!binary) continue;
     try {
       if (binary.variant.includes('relaxed') && !relaxed) throw new Error('it needs relaxed SIMD');
@@ -104,6 +114,12 @@ async function startFastest(platform: Platform, reasons: string[]): Promise<Runn
     } catch (error) {
       reasons.push(`Could not start ${binary.origin}: ${messageOf(error)}`);
     }
+  }
+  if (obstacle) {
+    throw new Error(
+      `This host forbids compiling WebAssembly: ${obstacle}. Add 'wasm-unsafe-eval' to the script-src of the ` +
+        'Content Security Policy, or pass a compiled module to setWasmBinary.',
+    );
   }
   throw new Error(
     `${reasons.filter((reason) => reason.startsWith('Could not')).join('. ')}. Serve the .wasm files of ` +

@@ -21,7 +21,11 @@ globalThis.runModel = async (tf, cwasm) => {
   await tf.setBackend('cpu');
   const expected = predict();
   const agrees = expected.every((value, i) => Math.abs(value - actual[i]) < 1e-3 * Math.max(1, Math.abs(value)));
-  return { ...cwasm.getBackendInfo(), agrees, warnings };
+  const largeFetches = performance
+    .getEntriesByType('resource')
+    .filter((entry) => entry.decodedBodySize > 1e4)
+    .map(({ name }) => name);
+  return { ...cwasm.getBackendInfo(), agrees, warnings, largeFetches };
 };
 
 globalThis.report = (result) => fetch('/report', { method: 'POST', body: JSON.stringify(result) });
