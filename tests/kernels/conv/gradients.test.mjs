@@ -20,6 +20,7 @@ const LARGE = {
   volumes: ['Conv3D', [2, 13, 11, 12, 7], [3, 3, 3, 7, 5], [2, 7, 11, 6, 5], { strides: [2, 1, 2], pad: 'same' }],
   'wide volumes': ['Conv3D', [1, 7, 8, 9, 9], [3, 2, 3, 9, 5], [1, 7, 8, 9, 5], { strides: 1, pad: 'same' }],
   dilation: ['Conv2D', [2, 31, 37, 19], [3, 3, 19, 9], [2, 31, 37, 9], { strides: 1, dilations: [2, 5], pad: 'same' }],
+  'depthwise bands': ['Depthwise', [2, 29, 600, 5], [3, 2, 5, 3], [2, 29, 600, 15], { strides: 1, pad: 'same' }],
   'depthwise blocks': ['Depthwise', [3, 45, 43, 19], [3, 3, 19, 2], [3, 23, 22, 38], { strides: 2, pad: 'same' }],
 };
 const KERNELS = {
@@ -61,6 +62,28 @@ describe('the convolution gradients', () => {
     assert.equal(run('Conv2DBackpropInput', { dy: image, filter }, attrs).dataSync()[0], 4 * 4 * 4);
     assert.equal(run('Conv2DBackpropFilter', { dy: image, x: image }, attrs).dataSync()[0], 253 * 253);
   });
+
+  for (const [strides, multiplier] of [
+    [1, 3],
+    [4, 16],
+  ]) {
+    it(`copy nothing large for a multiplier of ${multiplier} and a stride of ${strides}`, () => {
+      const [inputShape, filterShape] = [
+        [1, 256, 256, 16],
+        [4, 4, 16, multiplier],
+      ];
+      const [x, filter] = [tf.ones(inputShape), tf.ones(filterShape)];
+      const dy = tf.depthwiseConv2d(tf.onesLike(x), tf.div(filter, 16), strides, 'valid');
+      const attrs = { strides, pad: 'valid', inputShape, filterShape };
+      tf.zeros([4 * MiB]).dispose(); // under a cap the heap cannot grow
+      cwasm.setHeapLimit(footprint().bytes + 6 * MiB); // x takes 4 MiB
+      const [ofInput, ofFilter] = KERNELS.Depthwise.map((name) =>
+        tf.tidy(() => tf.max(run(name, { dy, x, filter }, attrs))),
+      );
+      assert.equal(ofInput.arraySync(), (multiplier * 16) / strides ** 2);
+      assert.equal(ofFilter.arraySync(), dy.shape[1] ** 2);
+    });
+  }
 
   it('are zero where nothing was convolved', () => {
     const attrs = { strides: 1, pad: 'valid', inputShape: [1, 1, 1, 1], filterShape: [1, 2, 1, 1] };
