@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "engines/gemm/tile.h"
 #include "kernels/conv/gradient/gradient.h"
+#include "kernels/conv/winograd/winograd.h"
 #include "simd/simd.h"
 
 // Short chunks stay in L1. A filter that outgrows L2 takes long ones, since each chunk ends in a pass over it.
@@ -132,6 +133,7 @@ static void multiply_blocks(const void* context, int32_t begin, int32_t end, int
           .columns = min_i32(BLOCK_COLUMNS, dy->columns - column),
           .out_stride = dy->columns,
           .epilogue = &NO_EPILOGUE,
+          .options = round->gradient->options,
       };
       float* product = round->products + chunk * round->size + first_row * dy->columns + column;
       multiply_rows(&block, space->rows, ROW_STRIDE, rows, product);
@@ -161,7 +163,7 @@ static void add_products(const void* context, int32_t begin, int32_t end, UNUSED
   }
 }
 
-Status filter_gradient(Scratch* scratch, const Gradient* gradient) {
+static Status direct_filter_gradient(Scratch* scratch, const Gradient* gradient) {
   const Window* w = &gradient->window;
   const int32_t pixels = w->batch * window_out_pixels(w);
   const int32_t columns = gradient->out_channels;
@@ -192,4 +194,13 @@ Status filter_gradient(Scratch* scratch, const Gradient* gradient) {
     TRY(scratch_release(scratch, mark));
   }
   return OK;
+}
+
+Status filter_gradient(Scratch* scratch, const Gradient* gradient) {
+  void* const mark = scratch_mark(scratch);
+  bool done = false;
+  // It fails only for memory, and then leaves `done` false.
+  if (gradient->options & OPTION_WINOGRAD) (void)winograd_filter_gradient(scratch, gradient, &done);
+  TRY(scratch_release(scratch, mark));
+  return done ? OK : direct_filter_gradient(scratch, gradient);
 }

@@ -208,6 +208,7 @@ Status input_gradient(Scratch* scratch, const Gradient* gradient) {
                              .a = {.data = gradient->dy, .count = 1},
                              .b = transposed_filter,
                              .out = gradient->result,
+                             .options = gradient->options,
                          });
   }
   // A convolution can use Winograd's algorithm, but it multiplies the padding too, so dy must not be much the smaller.

@@ -146,6 +146,33 @@ ALWAYS_INLINE bool transform_output(int pairs, int stride, int outputs, const fl
   return wasm_i32x4_all_true(wasm_u32x4_lt(largest, wasm_i32x4_shl(splat(1e33F), 1)));
 }
 
+// The outputs' polynomial at each point, for two pairs.
+ALWAYS_INLINE void transform_slopes(int stride, int outputs, const float* const* sources, float* to,
+                                    const Runs* given) {
+  const Runs runs = *given;
+  const v128_t p[2] = {held(PAIRS[2][0]), held(PAIRS[2][1])};
+  const v128_t squares[2] = {wasm_f32x4_mul(p[0], p[0]), wasm_f32x4_mul(p[1], p[1])};
+  const float* from[4];
+  UNROLL for (int i = 0; i < outputs; i++) from[i] = sources[i];
+  NO_UNROLL for (int32_t run = 0; run < runs.repeats; run++) {
+    NO_UNROLL for (int32_t c = 0; c < runs.count; c += 4) {
+      v128_t y[4];
+      v128_t v[MAX_POINTS];
+      UNROLL for (int i = 0; i < outputs; i++) y[i] = v[POINTS_OF(2) - 1 + i] =
+          wasm_v128_load(from[i] + run * runs.from_step + c);
+      v[0] = y[0];
+      v[LAST_TAP_POINT] = y[stride == 2 ? 0 : outputs - 1];
+      UNROLL for (int j = 0; j < 2; j++) {
+        const v128_t even = outputs == 4 ? madd(y[2], squares[j], y[0]) : y[0];
+        const v128_t odd = outputs == 4 ? madd(y[3], squares[j], y[1]) : y[1];
+        v[PLUS(j)] = madd(odd, p[j], even);
+        v[PLUS(j) + 1] = nmadd(odd, p[j], even);
+      }
+      store_points(to + run * runs.to_step + c, runs.to_stride, v, stride == 2 ? MAX_POINTS : POINTS_OF(2));
+    }
+  }
+}
+
 #define INPUT_TRANSFORM(name, pairs, stride)                                \
   static void name(const float* const* from, float* to, const Runs* runs) { \
     transform_input(pairs, stride, from, to, runs);                         \
@@ -169,12 +196,21 @@ OUTPUT_TRANSFORM(output_4_of_6, 2, 1, 4)
 OUTPUT_TRANSFORM(output_2_of_8, 3, 1, 2)
 OUTPUT_TRANSFORM(output_4_of_9, 2, 2, 4)
 
+#define SLOPE_TRANSFORM(name, stride, outputs)                              \
+  static void name(const float* const* from, float* to, const Runs* runs) { \
+    transform_slopes(stride, outputs, from, to, runs);                      \
+  }
+
+SLOPE_TRANSFORM(slopes_2_to_6, 1, 2)
+SLOPE_TRANSFORM(slopes_4_to_6, 1, 4)
+SLOPE_TRANSFORM(slopes_4_to_9, 2, 4)
+
 const WinogradAxis WINOGRAD_AXES[] = {
     // taps, stride, outputs, points, matrices
-    {1, 1, 1, 1, 1, input_1, output_1_of_1}, {3, 1, 2, 4, 6, input_4, output_2_of_4},
-    {3, 1, 4, 6, 6, input_6, output_4_of_6}, {3, 2, 4, 9, 6, input_9, output_4_of_9},
-    {4, 1, 3, 6, 6, input_6, output_3_of_6}, {5, 1, 2, 6, 6, input_6, output_2_of_6},
-    {7, 1, 2, 8, 8, input_8, output_2_of_8},
+    {1, 1, 1, 1, 1, input_1, output_1_of_1, input_1},       {3, 1, 2, 4, 6, input_4, output_2_of_4, NULL},
+    {3, 1, 4, 6, 6, input_6, output_4_of_6, slopes_4_to_6}, {3, 2, 4, 9, 6, input_9, output_4_of_9, slopes_4_to_9},
+    {4, 1, 3, 6, 6, input_6, output_3_of_6, NULL},          {5, 1, 2, 6, 6, input_6, output_2_of_6, slopes_2_to_6},
+    {7, 1, 2, 8, 8, input_8, output_2_of_8, NULL},
 };
 
 static double place_of(int32_t pairs, int32_t point) {

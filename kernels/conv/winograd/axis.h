@@ -41,6 +41,7 @@ typedef struct {
   int32_t matrices;  // the points of the filter, for the largest tile
   InputTransform* transform_input;
   OutputTransform* transform_output;
+  InputTransform* transform_slopes;  // its transpose, for the filter's gradient; or NULL
 } WinogradAxis;
 
 // Those with the same taps and stride are in order of size.

@@ -7,6 +7,10 @@
 #define FETCH_CYCLES 0.3
 // The choice must not depend on the weight cache, so each call is charged a share of the filter's transform.
 #define FILTER_TRANSFORM_CYCLES 0.1
+// For each weight's gradient: clearing it, adding to it, and transforming it back.
+#define GRADIENT_WEIGHT_CYCLES 1.5
+// The direct gradient of the filter transposes the patches, which costs what this many more columns would.
+#define TRANSPOSING_COLUMNS 6.0
 // What is left of the direct algorithm's time with 16-bit products, which Winograd's error rules out.
 #define REDUCED_SHARE 0.78
 // A shallower panel would be too short for combine_taps.
@@ -20,30 +24,47 @@ double product_cycles(double rows, double depth, int32_t columns) {
 
 double transform_cycles(int32_t points, int32_t channels) { return points * (2 + 2.2 * divide_up(channels, 4)); }
 
-bool choose_tiling(const Convolution* conv, Tiling* best) {
-  const Window* w = &conv->window;
-  const int32_t columns = conv->out_channels;
+// The products of the gradient of the filter sum over the tiles, and give the weights.
+static double tiling_cycles(const Tiling* tiling, int32_t columns, bool is_gradient) {
+  const double tiles = (double)tiling->window.batch * tiling->tiles_down * tiling->tiles_across;
+  const double products = is_gradient ? product_cycles(tiling->depth, tiles, round_up(columns, PANEL_COLUMNS))
+                                      : product_cycles(tiles, tiling->depth, columns);
+  const double weight_cycles = is_gradient ? GRADIENT_WEIGHT_CYCLES : FETCH_CYCLES + FILTER_TRANSFORM_CYCLES;
+  return tiling->points * products + weight_cycles * matrix_count(tiling) * tiling->depth * columns +
+         tiles * (transform_cycles(tiling->points, input_width(tiling)) + transform_cycles(tiling->points, columns));
+}
+
+static bool can_run(const Tiling* tiling, int32_t columns, bool is_gradient) {
+  if (!is_gradient) return tiling->depth >= (columns > 4 ? MIN_DEPTH : MIN_NARROW_DEPTH);
+  return tiling->down->transform_slopes && tiling->across->transform_slopes && tiling->depth == tiling->window.channels;
+}
+
+static bool choose(const Window* w, int32_t columns, bool is_gradient, double direct_share, Tiling* best) {
   const double depth = (double)window_taps(w) * w->channels;
-  const bool is_reduced = conv->options & OPTION_REDUCED_PRECISION && columns >= PANEL_COLUMNS && is_x86();
-  const double direct =
-      (is_reduced ? REDUCED_SHARE : 1) * product_cycles((double)w->batch * window_out_pixels(w), depth, columns);
+  const double direct = direct_share * product_cycles((double)w->batch * window_out_pixels(w), depth, columns);
   // Winograd must win clearly, to be worth its rounding error and its memory.
   const double most = 0.85 * (direct + FETCH_CYCLES * depth * columns) - 3000;
   double least = most;
-  for (int32_t i = 0; i < WINOGRAD_AXIS_COUNT * WINOGRAD_AXIS_COUNT; i++) {
-    Tiling tiling;
-    if (!tile_window(w, &WINOGRAD_AXES[i / WINOGRAD_AXIS_COUNT], &WINOGRAD_AXES[i % WINOGRAD_AXIS_COUNT], &tiling) ||
-        tiling.depth < (columns > 4 ? MIN_DEPTH : MIN_NARROW_DEPTH)) {
-      continue;
+  const WinogradAxis* const end = WINOGRAD_AXES + WINOGRAD_AXIS_COUNT;
+  for (const WinogradAxis* down = WINOGRAD_AXES; down < end; down++) {
+    if (!fold_of(&w->height, down)) continue;
+    for (const WinogradAxis* across = WINOGRAD_AXES; across < end; across++) {
+      Tiling tiling;
+      if (!tile_window(w, down, across, &tiling) || !can_run(&tiling, columns, is_gradient)) continue;
+      const double cycles = tiling_cycles(&tiling, columns, is_gradient);
+      if (cycles >= least) continue;
+      least = cycles;
+      *best = tiling;
     }
-    const double tiles = (double)w->batch * tiling.tiles_down * tiling.tiles_across;
-    const double cycles =
-        tiling.points * product_cycles(tiles, tiling.depth, columns) +
-        (FETCH_CYCLES + FILTER_TRANSFORM_CYCLES) * matrix_count(&tiling) * tiling.depth * columns +
-        tiles * (transform_cycles(tiling.points, input_width(&tiling)) + transform_cycles(tiling.points, columns));
-    if (cycles >= least) continue;
-    least = cycles;
-    *best = tiling;
   }
   return least < most;
+}
+
+bool choose_tiling(const Convolution* conv, Tiling* best) {
+  const bool is_reduced = conv->options & OPTION_REDUCED_PRECISION && conv->out_channels >= PANEL_COLUMNS && is_x86();
+  return choose(&conv->window, conv->out_channels, false, is_reduced ? REDUCED_SHARE : 1, best);
+}
+
+bool choose_gradient_tiling(const Window* window, int32_t out_channels, Tiling* best) {
+  return choose(window, out_channels, true, 1 + TRANSPOSING_COLUMNS / out_channels, best);
 }

@@ -7,8 +7,7 @@
 // More would fold into pixels too large for an int32 to count a tile's floats.
 #define MAX_DEPTH (1 << 20)
 
-// How many pixels along an axis count as one, or 0 if the axis does not fit.
-static int32_t fold_of(const WindowAxis* window, const WinogradAxis* axis) {
+int32_t fold_of(const WindowAxis* window, const WinogradAxis* axis) {
   const int32_t fold = axis->stride == 1 ? window->stride : 1;
   const bool fits = window->dilation == 1 && (axis->stride == 1 || window->stride == axis->stride) &&
                     window->taps >= fold && divide_up(window->taps, fold) == axis->taps;

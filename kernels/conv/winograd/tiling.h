@@ -23,6 +23,9 @@ typedef struct {
   int32_t tiles_across;
 } Tiling;
 
+// How many pixels along an axis count as one, or 0 if the axis does not fit.
+int32_t fold_of(const WindowAxis* window, const WinogradAxis* axis);
+
 // False if the window does not suit these axes.
 bool tile_window(const Window* window, const WinogradAxis* down, const WinogradAxis* across, Tiling* tiling);
 

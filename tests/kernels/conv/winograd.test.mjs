@@ -176,3 +176,57 @@ describe('Winograd convolution', () => {
     expectTensor(convolve(), expected);
   });
 });
+
+describe("Winograd's gradient of a convolution's filter", () => {
+  const gradient =
+    (x, dy, taps, strides = 1, pad = 'same') =>
+    () =>
+      tf
+        .engine()
+        .runKernel(
+          'Conv2DBackpropFilter',
+          { x, dy },
+          { strides, pad, filterShape: [...taps, x.shape[3], dy.shape[3]] },
+        );
+
+  for (const [image, taps, slopes, strides, pad] of [
+    [
+      [5, 17, 19, 33],
+      [3, 3],
+      [5, 17, 19, 35],
+    ],
+    [
+      [40, 4, 4, 64],
+      [3, 3],
+      [40, 4, 4, 64],
+    ],
+    [[1, 9, 303, 13], [3, 3], [1, 7, 301, 18], 1, 'valid'],
+    [[3, 32, 31, 64], [3, 3], [3, 16, 16, 67], 2],
+    [
+      [4, 20, 21, 24],
+      [5, 5],
+      [4, 20, 21, 31],
+    ],
+    [
+      [3, 29, 31, 96],
+      [1, 3],
+      [3, 29, 31, 96],
+    ],
+  ]) {
+    it(`agrees on [${image}] with a ${taps.join('x')} filter`, () => {
+      expectCloseToDirect(gradient(toTensor(random(1, image)), toTensor(random(2, slopes)), taps, strides, pad));
+    });
+  }
+
+  it('gives way when dy is hand-made or a value is not finite', () => {
+    const shape = [4, 16, 16, 32];
+    const [x, dy] = [random(1, shape), random(2, shape)];
+    const spoiled = { ...x, values: x.values.with(1234, Infinity) };
+    for (const f of [
+      gradient(toTensor(x), tf.ones(shape), [3, 3]),
+      gradient(toTensor(spoiled), toTensor(dy), [3, 3]),
+    ]) {
+      expectTensor(f(), toPlain(direct(f)));
+    }
+  });
+});
