@@ -3,7 +3,7 @@ import { fork } from 'node:child_process';
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { ENTRANTS, messageOf, type Channel, type EntrantId, type Reply } from './protocol';
-import { cellText, COLUMNS, type Result } from './results';
+import { cellText, columnsTitled, type Result } from './results';
 import { Session } from './session';
 import { idOf, SIZES, WORKLOADS, type Size } from './workloads';
 
@@ -13,7 +13,8 @@ Usage: npm run bench -- [options]
 
   --only REGEX      the workloads whose name matches, such as round, ^unary or network/resnet
   --sizes LIST      any of ${Object.keys(SIZES).join(',')} (default: L)
-  --entrants LIST   any of cwasm,wasm,cpu,ort,litert (default: all; ort and litert run whole networks only)
+  --entrants LIST   any of cwasm,compiled,reduced,wasm,cpu,ort,litert (default: all). ort and litert run the
+                    networks only; compiled and reduced, which is compiled with reduced precision, no single ops
   --threads N       for the entrants that have threads (default: 1)
   --json            print JSON, and nothing else, on standard output
   --list            print the names of the workloads
@@ -82,7 +83,23 @@ function openProcess(script: string, root: string): Channel {
   };
 }
 
-const WIDTHS = [35, 9, 18];
+const COLUMNS = columnsTitled(
+  'Workload',
+  'Elements',
+  'Entrant',
+  'Median ms',
+  "Time over the fastest's",
+  'Our speed-up',
+  'Best ms',
+  'Spread',
+  'First ms',
+  'GFLOP/s',
+  'GB/s',
+  'Outputs differ by',
+  'Threads',
+  'Result',
+);
+const WIDTHS = [35, 9, ENTRANTS.reduced.length];
 
 function line(cells: string[]): string {
   const pad = (cell: string, i: number): string =>

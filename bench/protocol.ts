@@ -4,6 +4,8 @@ import type { Size } from './workloads';
 
 export const ENTRANTS = {
   cwasm: 'tfjs-backend-cwasm',
+  compiled: 'tfjs-backend-cwasm, compiled',
+  reduced: 'tfjs-backend-cwasm, compiled, reduced precision',
   wasm: 'tfjs-backend-wasm',
   cpu: 'tfjs cpu',
   webgl: 'tfjs WebGL',
@@ -12,7 +14,15 @@ export const ENTRANTS = {
 };
 export type EntrantId = keyof typeof ENTRANTS;
 
-export const takesNetworksOnly = (id: EntrantId): boolean => id === 'ort' || id === 'litert';
+export const isCompiled = (id: EntrantId): boolean => id === 'compiled' || id === 'reduced';
+
+/** Why an entrant takes no part in a job, if it does not. */
+export function absenceFrom(job: Job, id: EntrantId): string | undefined {
+  const group = 'model' in job ? 'model' : job.workload.split('/')[0];
+  if (id === 'ort' || id === 'litert') return group === 'network' ? undefined : 'runs the networks only';
+  const isSingleOp = !['model', 'network', 'predict', 'training'].includes(group);
+  return isCompiled(id) && isSingleOp ? 'does not run single ops' : undefined;
+}
 
 export interface ModelInput {
   name: string;
@@ -36,8 +46,12 @@ export interface EntrantInfo {
 
 export interface FirstRun {
   firstMs: number;
+  /** Of a compiled entrant, those of a replay. */
   outputs: Float32Array[];
-  elements: number;
+  /** Of the inputs whose size varies. */
+  shapes: number[][];
+  /** What `explain` says, for a compiled entrant. */
+  explanation?: string;
   flops?: number;
   /** Read and written. */
   bytes?: number;
@@ -59,13 +73,15 @@ export interface Commands {
   /** The milliseconds of a run, for each sample taken in about `budgetMs`. */
   sample(budgetMs: number): Promise<number[]>;
   profile(): Promise<KernelTime[]>;
+  /** The most memory that the entrant's process has held, where the host tells. */
+  peakBytes(): Promise<number | undefined>;
 }
 
 export interface Request {
   command: keyof Commands;
   args: unknown[];
 }
-export type Reply = { result: unknown } | { error: string };
+export type Reply = { result: unknown } | { error: string; isHostFault?: boolean };
 
 /** One worker or process, with at most one request in flight. */
 export interface Channel {

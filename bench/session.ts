@@ -1,62 +1,78 @@
 // The method of a benchmark: a first run whose outputs are compared, a warm-up, then alternating rounds.
-import { ENTRANTS, messageOf, takesNetworksOnly } from './protocol';
+import { absenceFrom, ENTRANTS, isCompiled, messageOf } from './protocol';
 import type { Channel, Commands, EntrantId, EntrantInfo, FirstRun, Job } from './protocol';
 import type { Result } from './results';
+import { differenceOf, pairedRatio, quantile } from './statistics';
+import { sizeOf } from './values';
 
 const WARM_UP_MS = 100;
-const ROUNDS = 5;
+const ROUNDS = 9;
 const ROUND_MS = 40;
 /** An entrant whose run takes longer than this gets no warm-up, and one round. */
 const SLOW_MS = 1500;
 /** Lets the spinning threads of one entrant fall asleep before the next is timed. */
 const PAUSE_MS = 30;
 /** As a share of the largest value of an output. */
-const TOLERANCE = 1e-3;
+const toleranceOf = (id: EntrantId): number => (id === 'reduced' ? 3e-2 : 1e-3);
 
-/** Why `actual` is not `expected`, if it is not. */
-export function disagreement(actual: Float32Array[], expected: Float32Array[]): string | undefined {
-  if (actual.map(({ length }) => length).join() !== expected.map(({ length }) => length).join()) {
-    return 'its outputs have other sizes';
-  }
-  for (const [k, wanted] of expected.entries()) {
-    const scale = wanted.reduce((most, value) => (Number.isFinite(value) ? Math.max(most, Math.abs(value)) : most), 0);
-    const i = wanted.findIndex(
-      (value, at) => !Object.is(value, actual[k][at]) && !(Math.abs(value - actual[k][at]) <= TOLERANCE * scale),
-    );
-    if (i >= 0) return `element ${i} is ${actual[k][i].toPrecision(6)}, not ${wanted[i].toPrecision(6)}`;
-  }
-  return undefined;
-}
-
-function statistics(samples: number[], { flops, bytes }: FirstRun): Partial<Result> {
-  const sorted = [...samples].sort((a, b) => a - b);
-  const quantile = (q: number): number => sorted[Math.round(q * (sorted.length - 1))];
-  const [bestMs, medianMs] = [sorted[0], quantile(0.5)];
-  const spread = sorted.length > 1 ? (quantile(0.75) - quantile(0.25)) / medianMs : undefined;
-  const rate = flops ? { gflops: flops / bestMs / 1e6 } : bytes ? { gbPerSecond: bytes / bestMs / 1e6 } : {};
-  return { bestMs, medianMs, spread, ...rate };
-}
+/** The entrant could not be downloaded, which says nothing about the device. */
+class HostFault extends Error {}
 
 interface Entry {
   result: Result;
   first?: FirstRun;
   samples: number[];
+  /** The best time of each round. */
+  rounds: number[];
+}
+
+function statistics({ samples, rounds, first }: Entry): Partial<Result> {
+  if (samples.length === 0) return {};
+  const { flops, bytes } = first!;
+  const [bestMs, medianMs] = [quantile(samples, 0), quantile(rounds, 0.5)];
+  const spread = samples.length > 1 ? (quantile(samples, 0.75) - quantile(samples, 0.25)) / medianMs : undefined;
+  const rate = flops ? { gflops: flops / bestMs / 1e6 } : bytes ? { gbPerSecond: bytes / bestMs / 1e6 } : {};
+  return { bestMs, medianMs, spread, ...rate };
+}
+
+/** Reduced precision does not compete for the first place, unless it is alone. */
+function addRatios(timed: Entry[]): void {
+  const rivals = timed.length > 1 ? timed.filter(({ result }) => result.entrant !== 'reduced') : timed;
+  const fastest = rivals.reduce(
+    (best, entry) => (pairedRatio(entry.rounds, best.rounds) < 1 ? entry : best),
+    rivals[0],
+  );
+  const ours = timed.find(({ result }) => result.entrant === 'cwasm');
+  for (const entry of timed) {
+    entry.result.isFastest = entry === fastest;
+    entry.result.overFastest = pairedRatio(entry.rounds, fastest.rounds);
+    if (ours && entry !== ours) entry.result.speedup = pairedRatio(entry.rounds, ours.rounds);
+  }
 }
 
 export class Session {
   readonly entrants: Partial<Record<EntrantId, EntrantInfo>> = {};
   private readonly channels = new Map<EntrantId, Channel>();
+  /** One that could not start is not tried again for each job. */
+  private readonly failedStarts = new Map<EntrantId, unknown>();
   private stopped = false;
 
+  /** `onProgress` also gets the share of the job that is done. */
   constructor(
     private readonly openChannel: () => Channel,
     private readonly threads: number,
-    private readonly onProgress: (text: string) => void = () => {},
+    private readonly onProgress: (text: string, share: number) => void = () => {},
   ) {}
 
   async start(id: EntrantId): Promise<void> {
+    if (this.failedStarts.has(id)) throw this.failedStarts.get(id);
     this.channels.set(id, this.openChannel());
-    this.entrants[id] = await this.ask(id, 'start', id, this.threads);
+    try {
+      this.entrants[id] = await this.ask(id, 'start', id, this.threads);
+    } catch (error) {
+      this.failedStarts.set(id, error);
+      throw error;
+    }
   }
 
   /** Starts the entrant if need be. One that fails is replaced, since its heap may be damaged. */
@@ -71,10 +87,10 @@ export class Session {
     if ('result' in reply) return reply.result as Awaited<ReturnType<Commands[C]>>;
     this.channels.get(id)?.close();
     this.channels.delete(id);
-    throw new Error(reply.error);
+    throw reply.isHostFault ? new HostFault(reply.error) : new Error(reply.error);
   }
 
-  /** Ends every entrant. A measurement under way gives no results. */
+  /** Ends every entrant. A measurement under way gives what it has so far. */
   stop(): void {
     this.stopped = true;
     for (const channel of this.channels.values()) channel.close();
@@ -82,66 +98,89 @@ export class Session {
 
   async measure(job: Job, entrants: EntrantId[]): Promise<Result[]> {
     const [workload, size] = 'model' in job ? [job.model.name, ''] : [job.workload, job.size];
-    const isNetwork = 'workload' in job && workload.startsWith('network/');
     const entries = entrants
-      .filter((id) => isNetwork || !takesNetworksOnly(id))
-      .map((entrant): Entry => ({ result: { workload, size, entrant, status: 'ok' }, samples: [] }));
+      .filter((id) => !absenceFrom(job, id))
+      .map((entrant): Entry => ({ result: { workload, size, entrant, status: 'ok' }, samples: [], rounds: [] }));
+    let stages = 0;
     const forEachOk = async (
       stage: string,
       order: Entry[],
       step: (entry: Entry, id: EntrantId) => Promise<unknown>,
     ): Promise<void> => {
-      for (const entry of order.filter(({ result }) => result.status === 'ok')) {
-        if (this.stopped) return;
-        this.onProgress(`${workload} ${size}: ${stage}, ${ENTRANTS[entry.result.entrant]}`);
-        await step(entry, entry.result.entrant).catch((error) =>
-          Object.assign(entry.result, { status: 'unsupported', problem: messageOf(error).split('\n')[0] }),
-        );
+      for (const [index, entry] of order.entries()) {
+        if (this.stopped || entry.result.status !== 'ok') continue;
+        const share = (stages + index / order.length) / (ROUNDS + 3);
+        this.onProgress(`${`${workload} ${size}`.trim()}: ${stage}, ${ENTRANTS[entry.result.entrant]}`, share);
+        await step(entry, entry.result.entrant).catch((error) => {
+          const status = error instanceof HostFault ? 'failed' : 'unsupported';
+          if (!this.stopped) Object.assign(entry.result, { status, problem: messageOf(error).split('\n')[0] });
+        });
         if (this.threads > 1) await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
       }
+      stages++;
     };
 
     await forEachOk('first run', entries, async (entry, id) => (entry.first = await this.ask(id, 'load', job)));
-    await this.markWrong(job, entries);
+    await this.compareOutputs(job, entries);
     const quick = entries.filter(({ first }) => first && first.firstMs < SLOW_MS);
     await forEachOk('warm-up', quick, (_, id) => this.ask(id, 'sample', WARM_UP_MS));
     for (let round = 0; round < ROUNDS; round++) {
       const order = round === 0 ? entries : round % 2 ? [...quick].reverse() : quick;
-      await forEachOk(`round ${round + 1}`, order, async ({ samples }, id) =>
-        samples.push(...(await this.ask(id, 'sample', ROUND_MS))),
-      );
+      await forEachOk(`round ${round + 1} of ${ROUNDS}`, order, async ({ samples, rounds }, id) => {
+        const times = await this.ask(id, 'sample', ROUND_MS);
+        samples.push(...times);
+        rounds.push(Math.min(...times));
+      });
     }
-    if ('model' in job)
-      await forEachOk('kernels', entries, async ({ result }, id) => (result.kernels = await this.ask(id, 'profile')));
-    return this.stopped ? [] : this.summarise(entries);
+    await forEachOk('details', entries, async ({ result }, id) => {
+      result.peakBytes = await this.ask(id, 'peakBytes');
+      // Under a profile a compiled function runs plainly.
+      if ('model' in job && !isCompiled(id)) result.kernels = await this.ask(id, 'profile');
+    });
+    return this.summarise(entries);
   }
 
-  /** The cpu backend is the judge. It is slow, so it is only called in when the others are not at one. */
-  private async markWrong(job: Job, entries: Entry[]): Promise<void> {
-    const ran = entries.flatMap(({ result, first }) => (first ? [{ result, outputs: first.outputs }] : []));
-    let reference = ran.find(({ result }) => result.entrant === 'cpu')?.outputs;
-    if (this.stopped) return;
-    if (!reference) {
-      if (ran.length !== 1 && ran.every(({ outputs }) => !disagreement(outputs, ran[0].outputs))) return;
-      this.onProgress('Computing the expected outputs on the cpu backend');
-      reference = (await this.ask('cpu', 'load', job).catch(() => undefined))?.outputs;
+  /**
+   * The cpu backend is the judge. It is slow, so it is only called in when the others are not at one. A user's model may
+   * be random, or turn a rounding error into another class, so it is timed however far its outputs differ.
+   */
+  private async compareOutputs(job: Job, entries: Entry[]): Promise<void> {
+    const ran = entries.flatMap(({ result, first }) =>
+      first ? [{ result, id: result.entrant, outputs: first.outputs }] : [],
+    );
+    if (ran.length === 0) return;
+    let reference = ran.find(({ id }) => id === 'cpu') ?? ran.find(({ id }) => id !== 'reduced') ?? ran[0];
+    const agrees = ({ id, outputs }: (typeof ran)[0]): boolean =>
+      differenceOf(outputs, reference.outputs) <= toleranceOf(id);
+    const hasWitness = ran.length > 1 && ran.every(agrees);
+    if ('workload' in job && reference.id !== 'cpu' && !hasWitness && !this.stopped) {
+      this.onProgress('Computing the expected outputs on the cpu backend', 1 / (ROUNDS + 3));
+      const first = await this.ask('cpu', 'load', job).catch(() => undefined);
+      if (first) reference = { ...reference, id: 'cpu', outputs: first.outputs };
+      const problem = 'the cpu backend cannot run this to check it';
+      if (!first && !this.stopped)
+        return ran.forEach(({ result }) => Object.assign(result, { status: 'unsupported', problem }));
     }
-    for (const { result, outputs } of ran) {
-      const problem = reference ? disagreement(outputs, reference) : 'the cpu backend cannot run this to check it';
-      if (problem) Object.assign(result, { status: reference ? 'wrong' : 'unsupported', problem });
+    for (const entry of ran.filter(({ id }) => id !== reference.id)) {
+      const difference = differenceOf(entry.outputs, reference.outputs);
+      Object.assign(entry.result, { difference, comparedWith: reference.id });
+      if ('model' in job || agrees(entry) || this.stopped) continue;
+      const problem = `its outputs differ from the cpu backend's by ${difference.toPrecision(2)} of the largest`;
+      Object.assign(entry.result, { status: 'wrong', problem });
     }
   }
 
   private summarise(entries: Entry[]): Result[] {
-    const elements = entries.find(({ first }) => first)?.first?.elements;
-    const results = entries.map(({ result, first, samples }): Result => {
-      const times = first && result.status === 'ok' ? { firstMs: first.firstMs, ...statistics(samples, first) } : {};
-      return { ...result, elements, threads: this.entrants[result.entrant]?.threads, ...times };
+    const shapes = entries.find(({ first }) => first)?.first?.shapes;
+    const input = shapes?.map((shape) => shape.join('×')).join(', ');
+    const elements = shapes?.reduce((sum, shape) => sum + sizeOf(shape), 0);
+    addRatios(entries.filter(({ result, rounds }) => result.status === 'ok' && rounds.length > 0));
+    return entries.map((entry): Result => {
+      const { result, first } = entry;
+      const known = { ...result, input, elements, ...this.entrants[result.entrant] };
+      if (result.status !== 'ok') return known;
+      const status = entry.rounds.length > 0 ? 'ok' : 'stopped';
+      return { ...known, status, firstMs: first?.firstMs, explanation: first?.explanation, ...statistics(entry) };
     });
-    const ours = results.find(({ entrant }) => entrant === 'cwasm')?.bestMs;
-    for (const result of results) {
-      if (ours && result.bestMs && result.entrant !== 'cwasm') result.speedup = result.bestMs / ours;
-    }
-    return results;
   }
 }

@@ -1,7 +1,14 @@
 // Seeded inputs, which are the same for every entrant.
+import type { Tensor } from '@tensorflow/tfjs-core';
 
 /** tfjs is passed around, since each entrant loads a copy of its own. */
 export type Tf = typeof import('@tensorflow/tfjs-core');
+
+export interface Tfjs {
+  tf: Tf;
+  layers: typeof import('@tensorflow/tfjs-layers');
+  converter: typeof import('@tensorflow/tfjs-converter');
+}
 
 export function sizeOf(shape: number[]): number {
   return shape.reduce((a, b) => a * b, 1);
@@ -14,4 +21,13 @@ export function seededValues(seed: number, count: number, low: number, high: num
     values[i] = low + ((high - low) * state) / 2 ** 32;
   }
   return values;
+}
+
+/** A shape, or a shape with the range of its values. A range of `int` gives int32. */
+export type Input = number[] | { shape: number[]; range: [number, number]; int?: boolean };
+
+export function makeInput(tf: Tf, input: Input, seed: number): Tensor {
+  const { shape, range, int } = Array.isArray(input) ? { shape: input, range: [-2, 2], int: false } : input;
+  const values = seededValues(seed, sizeOf(shape), range[0], range[1]);
+  return tf.tensor(int ? Int32Array.from(values) : values, shape);
 }

@@ -3,16 +3,21 @@ import type { Tensor, Tensor4D } from '@tensorflow/tfjs-core';
 import { miniLm, mobileNetV2, resNet18 } from './networks/architectures';
 import type { Network } from './networks/network';
 import { toTfjs } from './networks/to_tfjs';
-import { seededValues, sizeOf, type Tf } from './values';
+import { cnnStep, tinyPolicy, transformerStep } from './small_models';
+import { makeInput, sizeOf, type Input, type Tf, type Tfjs } from './values';
 
 /** Each size scales the long axes of a workload. L is the size that models usually have. */
 export const SIZES = { S: 0.25, M: 0.5, L: 1, XL: 2 };
 export type Size = keyof typeof SIZES;
 
 export interface Prepared {
-  run(): Tensor | Tensor[];
-  /** Of the input whose size varies. */
-  elements: number;
+  /** The arguments of a run. What `run` captures instead, a compiled function would take for a constant. */
+  feed(): Tensor[];
+  run(inputs: Tensor[]): Tensor | Tensor[];
+  /** Frees variables, which a scope does not. */
+  dispose?(): void;
+  /** Of the inputs whose size varies. */
+  shapes: number[][];
   /** For work that is bound by arithmetic. */
   flops?: number;
   /** Of all inputs, for work that is bound by memory. */
@@ -22,32 +27,26 @@ export interface Prepared {
 export interface Workload {
   group: string;
   name: string;
-  prepare(tf: Tf, scale: number): Prepared;
+  prepare(tfjs: Tfjs, scale: number): Prepared;
   /** For the runtimes that take whole networks only. */
   network?(scale: number): Network;
 }
 
-/** A shape, or a shape with the range of its values. A range of `int` gives int32. */
-type Input = number[] | { shape: number[]; range: [number, number]; int?: boolean };
 // The ops differ in the ranks that they take, and each row below passes the right ones.
 type Op = (tf: Tf, ...inputs: never[]) => Tensor | Tensor[];
 type Row = [name: string, inputs: (scale: number) => Input[], op: Op, flops?: (shapes: number[][]) => number];
-
-function makeInput(tf: Tf, input: Input, seed: number): Tensor {
-  const { shape, range, int } = Array.isArray(input) ? { shape: input, range: [-2, 2], int: false } : input;
-  const values = seededValues(seed, sizeOf(shape), range[0], range[1]);
-  return tf.tensor(int ? Int32Array.from(values) : values, shape);
-}
 
 function group(name: string, rows: Row[]): Workload[] {
   return rows.map(([rowName, inputsAt, op, flopsOf]) => ({
     group: name,
     name: rowName,
-    prepare(tf, scale) {
+    prepare({ tf }, scale) {
       const inputs = inputsAt(scale).map((input, seed) => makeInput(tf, input, seed));
       return {
+        feed: () => inputs,
         run: () => op(tf, ...(inputs as never[])),
-        elements: Math.max(...inputs.map(({ size }) => size)),
+        // Each row lists first the input that grows.
+        shapes: [inputs[0].shape],
         flops: flopsOf?.(inputs.map(({ shape }) => shape)),
         inputBytes: inputs.reduce((bytes, { size }) => bytes + 4 * size, 0),
       };
@@ -141,33 +140,13 @@ function convRow(
 }
 
 function networkWorkload(name: string, network: (scale: number) => Network): Workload {
-  const prepare = (tf: Tf, scale: number): Prepared => {
+  const prepare = ({ tf }: Tfjs, scale: number): Prepared => {
     const net = network(scale);
-    return { run: toTfjs(tf, net), elements: sizeOf(net.input.shape), flops: net.flops };
+    const { weights, shape } = net.input;
+    // The other runtimes copy their input in on every run too.
+    return { feed: () => [tf.tensor(weights, shape)], run: toTfjs(tf, net), shapes: [shape], flops: net.flops };
   };
   return { group: 'network', name, network, prepare };
-}
-
-/** One step of gradient descent on a classifier of 28 x 28 images. It gives the new weights. */
-function trainingStep(tf: Tf, scale: number): Prepared {
-  const batch = 32 * scale;
-  const x = makeInput(tf, [batch, 28, 28, 1], 0) as Tensor4D;
-  const labels = tf.oneHot(makeInput(tf, { shape: [batch], range: [0, 10], int: true }, 1), 10);
-  const shapes = [
-    [3, 3, 1, 16],
-    [3, 3, 16, 32],
-    [7 * 7 * 32, 10],
-  ];
-  const weights = shapes.map((shape, i) => makeInput(tf, { shape, range: [-0.1, 0.1] }, 2 + i));
-  const block = (input: Tensor4D, filter: Tensor): Tensor4D =>
-    tf.maxPool(tf.relu(tf.conv2d(input, filter as Tensor4D, 1, 'same')), 2, 2, 'valid');
-  const gradients = tf.grads((first, second, head) =>
-    tf.losses.softmaxCrossEntropy(labels, tf.matMul(tf.reshape(block(block(x, first), second), [batch, -1]), head)),
-  );
-  return {
-    run: () => gradients(weights).map((gradient, i) => tf.sub(weights[i], tf.mul(gradient, 0.1))),
-    elements: x.size,
-  };
 }
 
 export const WORKLOADS: Workload[] = [
@@ -249,7 +228,9 @@ export const WORKLOADS: Workload[] = [
   networkWorkload('minilm-l6', (scale) => miniLm(128 * scale)),
   networkWorkload('mobilenet-v2', (scale) => mobileNetV2(224 * scale)),
   networkWorkload('resnet-18', (scale) => resNet18(224 * scale)),
-  { group: 'training', name: 'cnn step', prepare: trainingStep },
+  { group: 'predict', name: 'tiny policy', prepare: tinyPolicy },
+  { group: 'training', name: 'cnn step', prepare: cnnStep },
+  { group: 'training', name: 'transformer step', prepare: transformerStep },
 ];
 
 /** Unique among all groups. */

@@ -1,17 +1,20 @@
 // How an entrant gets its libraries, which differs between a web worker and a Node process.
-import type { Tf } from '../values';
+import type { Tensor } from '@tensorflow/tfjs-core';
+import type { Tfjs } from '../values';
+import type { Prepared } from '../workloads';
 
-export interface Tfjs {
-  tf: Tf;
-  layers: typeof import('@tensorflow/tfjs-layers');
-  converter: typeof import('@tensorflow/tfjs-converter');
-}
+export type OurPackage = typeof import('../../src/ts/index');
+/** What tfjs-backend-wasm has too, and the rest if it is ours. */
+export type WasmPackage = Pick<OurPackage, 'getThreadsCount' | 'setThreadsCount' | 'setWasmPaths' | 'version_wasm'> &
+  Partial<OurPackage>;
 
-export interface WasmPackage {
-  setThreadsCount(count: number): void;
-  getThreadsCount(): number;
-  getBackendInfo?(): { binary: string | null; reasons: string[] };
-  version_wasm: string;
+export type Explanation = ReturnType<OurPackage['explainModel']>;
+
+/** A job that is loaded into tfjs. */
+export interface Task extends Pick<Prepared, 'shapes' | 'flops' | 'inputBytes'> {
+  run(): Tensor | Tensor[] | Promise<Tensor | Tensor[]>;
+  explain?(): Explanation;
+  dispose(): void;
 }
 
 export interface Host {
@@ -19,6 +22,9 @@ export interface Host {
   /** Registers a backend. Gives the package's exports if it is a wasm one. */
   backend(id: 'cpu' | 'cwasm' | 'wasm' | 'webgl', threads: number): WasmPackage | undefined;
   ort(): Promise<typeof import('onnxruntime-web')>;
+  /** What has gone wrong with a download, if anything has. */
+  downloadProblem?(): string | undefined;
+  peakBytes?(): number;
   /** Also loads its wasm. Gives the threads that it can use. */
   litert(threads: number): Promise<{ litert: typeof import('@litertjs/core'); threads: number }>;
 }

@@ -27,6 +27,7 @@ const host: Host = {
     const exported = load(id === 'cwasm' ? '../dist/tf-backend-wasm.node.js' : `@tensorflow/tfjs-backend-${id}`);
     return id === 'cpu' ? undefined : exported;
   },
+  peakBytes: () => 1024 * process.resourceUsage().maxRSS,
   ort: async () => load('onnxruntime-web'),
   async litert() {
     Object.assign(globalThis, { self: globalThis, importScripts });

@@ -3,11 +3,11 @@ import type { Tensor } from '@tensorflow/tfjs-core';
 import type { Network } from '../networks/network';
 import { toOnnx } from '../networks/to_onnx';
 import { toTflite } from '../networks/to_tflite';
-import type { EntrantId, EntrantInfo, Job } from '../protocol';
-import { sizeOf } from '../values';
-import { idOf, SIZES, WORKLOADS, type Workload } from '../workloads';
-import type { Host } from './host';
-import { prepareUserModel } from './user_model';
+import { isCompiled, type EntrantId, type EntrantInfo, type Job } from '../protocol';
+import type { Tfjs } from '../values';
+import { idOf, SIZES, WORKLOADS, type Prepared, type Workload } from '../workloads';
+import type { Explanation, Host, OurPackage, Task } from './host';
+import { loadUserModel } from './user_model';
 
 export interface Loaded {
   /** Runs the job, and reads all outputs back. */
@@ -15,7 +15,9 @@ export interface Loaded {
   /** For a single op, which may take far less time than reading its output does. */
   runUnread?(): void;
   dispose(): unknown;
-  elements: number;
+  /** For a compiled entrant. */
+  explain?(): string;
+  shapes: number[][];
   flops?: number;
   inputBytes?: number;
 }
@@ -36,41 +38,57 @@ function networkOf(job: Job): Network {
   return network;
 }
 
-async function startTfjs(host: Host, id: 'cpu' | 'cwasm' | 'wasm' | 'webgl', threads: number): Promise<Runtime> {
+function describe({ compiled, reason, ops, passes, peakBytes }: Explanation): string {
+  return compiled
+    ? `${ops} ops replay as ${passes} passes, in ${(peakBytes / 2 ** 20).toFixed(1)} MiB`
+    : `not compiled: ${reason}`;
+}
+
+/** `ours` is given for a compiled entrant. */
+function loadWorkload(tfjs: Tfjs, prepared: Prepared, ours: OurPackage | undefined): Task {
+  const compiled = ours?.compile(prepared.run);
+  const run = compiled ?? prepared.run;
+  return {
+    ...prepared,
+    run: () => tfjs.tf.tidy(() => run(prepared.feed())),
+    explain: compiled?.explain,
+    dispose: () => (compiled?.dispose(), prepared.dispose?.()),
+  };
+}
+
+async function startTfjs(host: Host, id: Exclude<EntrantId, 'ort' | 'litert'>, threads: number): Promise<Runtime> {
   const tfjs = host.tfjs();
   const { tf } = tfjs;
-  const wasm = host.backend(id, threads);
+  const wasm = host.backend(id === 'compiled' || id === 'reduced' ? 'cwasm' : id, threads);
+  const ours = isCompiled(id) ? (wasm as OurPackage) : undefined;
   wasm?.setThreadsCount(threads);
   if (id === 'wasm' && threads === 1) tf.env().set('WASM_HAS_MULTITHREAD_SUPPORT', false);
-  if (!(await tf.setBackend(wasm ? 'wasm' : id))) throw new Error('it cannot start here');
+  if (id === 'reduced') tf.env().set('WASM_ALLOW_REDUCED_PRECISION', true);
+  const started = await tf.setBackend(wasm ? 'wasm' : id);
   const info = wasm?.getBackendInfo?.();
+  if (!started) throw new Error(info?.error ?? 'it cannot start here');
   return {
     threads: wasm?.getThreadsCount() ?? 1,
     detail: [wasm?.version_wasm ?? tf.version_core, ...(info ? [info.binary, ...info.reasons] : [])].join('; '),
+    // A failure leaves the scope open, but the driver then replaces the entrant.
     async load(job) {
       tf.engine().startScope();
-      const prepared = await (async () =>
+      const task =
         'model' in job
-          ? prepareUserModel(tfjs, job.model)
-          : workloadOf(job.workload).prepare(tf, SIZES[job.size]))().catch((error) => {
-        tf.engine().endScope();
-        throw error;
-      });
+          ? await loadUserModel(tfjs, job.model, ours)
+          : loadWorkload(tfjs, workloadOf(job.workload).prepare(tfjs, SIZES[job.size]), ours);
+      const { explain } = task;
       return {
-        ...prepared,
-        runUnread: 'inputBytes' in prepared ? () => tf.tidy(() => void prepared.run()) : undefined,
+        ...task,
+        runUnread: task.inputBytes ? () => tf.dispose(task.run() as Tensor) : undefined,
         async run() {
-          const outputs = [
-            await ('runAsync' in prepared ? prepared.runAsync() : tf.tidy(prepared.run)),
-          ].flat() as Tensor[];
+          const outputs = [await task.run()].flat();
           const values = outputs.filter(({ dtype }) => dtype !== 'string').map((output) => output.dataSync());
           tf.dispose(outputs);
           return values;
         },
-        dispose() {
-          if ('runAsync' in prepared) prepared.dispose();
-          tf.engine().endScope();
-        },
+        explain: explain && (() => describe(explain())),
+        dispose: () => (task.dispose(), tf.engine().endScope()),
       };
     },
   };
@@ -92,7 +110,7 @@ async function startOrt(host: Host, threads: number): Promise<Runtime> {
             ({ data }) => data as Float32Array,
           ),
         dispose: () => session.release(),
-        elements: sizeOf(shape),
+        shapes: [shape],
         flops: network.flops,
       };
     },
@@ -120,7 +138,7 @@ async function startLiteRt(host: Host, wanted: number): Promise<Runtime> {
           return values;
         },
         dispose: () => model.delete(),
-        elements: sizeOf(shape),
+        shapes: [shape],
         flops: network.flops,
       };
     },

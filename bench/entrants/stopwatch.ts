@@ -18,6 +18,7 @@ import { inputsOf } from './user_model';
 
 /** A browser's clock may tick only each millisecond, so a short run is repeated within a sample. */
 const SAMPLE_MS = 10;
+const CALLS_BEFORE_REPLAY = 3;
 const SHORTEST_RUN_MS = 0.0005;
 
 export class Stopwatch implements Commands {
@@ -31,7 +32,8 @@ export class Stopwatch implements Commands {
     try {
       return { result: await (this[command] as (...values: unknown[]) => Promise<unknown>)(...args) };
     } catch (error) {
-      return { error: messageOf(error) };
+      const download = command === 'start' ? this.host.downloadProblem?.() : undefined;
+      return { error: download ?? messageOf(error), isHostFault: download !== undefined };
     }
   }
 
@@ -47,14 +49,15 @@ export class Stopwatch implements Commands {
   async load(job: Job): Promise<FirstRun> {
     await this.job?.dispose();
     this.job = undefined;
-    const { run, elements, flops, inputBytes } = (this.job = await this.runtime.load(job));
+    const { run, explain, shapes, flops, inputBytes } = (this.job = await this.runtime.load(job));
     const start = performance.now();
-    const values = await run();
+    let values = await run();
     const firstMs = performance.now() - start;
+    for (let i = 0; explain && i < CALLS_BEFORE_REPLAY; i++) values = await run();
     this.lastMs = Math.max(firstMs, 1);
     const outputBytes = values.reduce((sum, output) => sum + (output as Float32Array).byteLength, 0);
     const outputs = values.map((output) => Float32Array.from(output));
-    return { firstMs, outputs, elements, flops, bytes: inputBytes && inputBytes + outputBytes };
+    return { firstMs, outputs, shapes, explanation: explain?.(), flops, bytes: inputBytes && inputBytes + outputBytes };
   }
 
   async sample(budgetMs: number): Promise<number[]> {
@@ -75,6 +78,10 @@ export class Stopwatch implements Commands {
       if (elapsed >= SAMPLE_MS / 2) samples.push(this.lastMs);
     } while (performance.now() < end || samples.length === 0);
     return samples;
+  }
+
+  async peakBytes(): Promise<number | undefined> {
+    return this.host.peakBytes?.();
   }
 
   async profile(): Promise<KernelTime[]> {

@@ -1,16 +1,10 @@
 // Loads a graph model or a layers model that the user has brought.
 import type { GraphModel } from '@tensorflow/tfjs-converter';
-import type { DataType, io, Tensor } from '@tensorflow/tfjs-core';
+import type { DataType, io } from '@tensorflow/tfjs-core';
 import type { LayersModel } from '@tensorflow/tfjs-layers';
 import type { ModelInput, UserModel } from '../protocol';
-import { seededValues, sizeOf } from '../values';
-import type { Tfjs } from './host';
-
-export interface PreparedModel {
-  runAsync(): Promise<Tensor | Tensor[]>;
-  dispose(): void;
-  elements: number;
-}
+import { seededValues, sizeOf, type Tfjs } from '../values';
+import type { OurPackage, Task } from './host';
 
 function load({ tf, converter, layers }: Tfjs, artifacts: io.ModelArtifacts): Promise<GraphModel | LayersModel> {
   const isGraph = 'node' in (artifacts.modelTopology as object);
@@ -28,9 +22,14 @@ export async function inputsOf(tfjs: Tfjs, artifacts: io.ModelArtifacts): Promis
   return inputs;
 }
 
-/** Every shape of `inputs` must be complete. */
-export async function prepareUserModel(tfjs: Tfjs, { artifacts, inputs }: UserModel): Promise<PreparedModel> {
+/** Every shape of `inputs` must be complete. `ours` is given for a compiled entrant. */
+export async function loadUserModel(
+  tfjs: Tfjs,
+  { artifacts, inputs }: UserModel,
+  ours: OurPackage | undefined,
+): Promise<Task> {
   const { tf } = tfjs;
+  ours?.compileModels(tfjs.converter, tfjs.layers);
   const model = await load(tfjs, artifacts);
   const feed = inputs.map(({ shape, dtype }, seed) => {
     const lengths = shape as number[];
@@ -43,7 +42,7 @@ export async function prepareUserModel(tfjs: Tfjs, { artifacts, inputs }: UserMo
   });
   let hasControlFlow = false;
   return {
-    async runAsync() {
+    async run() {
       if (!('executeAsync' in model)) return model.predict(feed, { batchSize: feed[0].shape[0] });
       try {
         if (!hasControlFlow) return model.execute(feed);
@@ -54,6 +53,9 @@ export async function prepareUserModel(tfjs: Tfjs, { artifacts, inputs }: UserMo
       return model.executeAsync(feed);
     },
     dispose: () => void model.dispose(),
-    elements: feed.reduce((sum, { size }) => sum + size, 0),
+    explain:
+      ours &&
+      (() => (hasControlFlow ? { compiled: false, reason: 'the graph has control flow' } : ours.explainModel(model))),
+    shapes: feed.map(({ shape }) => shape),
   };
 }

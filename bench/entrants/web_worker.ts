@@ -1,18 +1,50 @@
 // An entrant in a web worker. scripts/bench/site.mjs puts the files where this looks for them.
 import * as litert from '@litertjs/core';
-import type { Tf } from '../values';
-import type { Host, Tfjs, WasmPackage } from './host';
+import { messageOf } from '../protocol';
+import type { Tf, Tfjs } from '../values';
+import type { Host, WasmPackage } from './host';
 import { Stopwatch } from './stopwatch';
 
-declare function importScripts(...urls: string[]): void;
-
 const scope = globalThis as unknown as {
-  tf: Tf & Tfjs['layers'] & Tfjs['converter'] & { wasm: WasmPackage & { setWasmPaths(prefix: string): void } };
+  tf: Tf & Tfjs['layers'] & Tfjs['converter'] & { wasm: WasmPackage };
   Module?: object;
+  importScripts(...urls: string[]): void;
 };
 const urlOf = (path: string): string => new URL(path, location.href).href;
 
+const [ORT_SCRIPT, ORT_GLUE] = ['peers/ort.wasm.min.js', 'peers/ort-wasm-simd-threaded.js'];
+
+let downloadProblem: string | undefined;
+
+/** The peers hide why they do not start, and a file that the host does not serve is no fault of the device. */
+function noteProblem(url: unknown, error: unknown): never {
+  downloadProblem = `${String(url).split('/').pop()} could not be downloaded: ${messageOf(error)}`;
+  throw error;
+}
+
+function importScripts(...urls: string[]): void {
+  for (const url of urls) {
+    try {
+      nativeImportScripts(url);
+    } catch (error) {
+      noteProblem(url, error);
+    }
+  }
+}
+
+const [nativeFetch, nativeImportScripts] = [fetch.bind(globalThis), scope.importScripts.bind(globalThis)];
+scope.importScripts = importScripts;
+
+// Each piece that arrives tells the page that the download has not stalled.
+globalThis.fetch = async (url, options): Promise<Response> => {
+  const response = await nativeFetch(url, options).catch((error) => noteProblem(url, error));
+  if (!response.ok) noteProblem(url, new Error(`HTTP status ${response.status}`));
+  const report = new TransformStream({ transform: (piece, next) => (postMessage('alive'), next.enqueue(piece)) });
+  return new Response(response.body?.pipeThrough(report), response);
+};
+
 const host: Host = {
+  downloadProblem: () => downloadProblem,
   tfjs() {
     if (!scope.tf) importScripts('peers/tf-core.min.js', 'peers/tf-layers.min.js', 'peers/tf-converter.min.js');
     return { tf: scope.tf, layers: scope.tf, converter: scope.tf };
@@ -26,7 +58,14 @@ const host: Host = {
     scope.tf.wasm.setWasmPaths(urlOf(folder));
     return scope.tf.wasm;
   },
-  ort: () => import(urlOf('peers/ort.wasm.min.mjs')),
+  async ort() {
+    const load = (name: string): Promise<unknown> => import(urlOf(name)).catch((error) => noteProblem(name, error));
+    const [ort] = (await Promise.all([ORT_SCRIPT, ORT_GLUE].map(load))) as (typeof import('onnxruntime-web'))[];
+    ort.env.wasm.wasmPaths = { mjs: urlOf(ORT_GLUE) };
+    // Here, since it would otherwise download this within its first run.
+    ort.env.wasm.wasmBinary = await (await fetch(urlOf('peers/ort-wasm-simd-threaded.wasm'))).arrayBuffer();
+    return ort;
+  },
   async litert(wanted) {
     const threads = crossOriginIsolated ? wanted : 1;
     // Inside a worker, its glue would look for its binary and its own script at the worker's address.

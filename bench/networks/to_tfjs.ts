@@ -3,7 +3,7 @@ import type { Tensor, Tensor4D } from '@tensorflow/tfjs-core';
 import type { Tf } from '../values';
 import type { Layer, Network } from './network';
 
-export function toTfjs(tf: Tf, network: Network): () => Tensor {
+export function toTfjs(tf: Tf, network: Network): (inputs: Tensor[]) => Tensor {
   const weights = network.layers.map((layer) => tf.tensor(layer.weights, layer.weightShape));
   const biases = network.layers.map((layer) => tf.tensor(layer.bias));
   const [half, one, rootHalf, epsilon] = [0.5, 1, Math.SQRT1_2, 1e-5].map((value) => tf.scalar(value));
@@ -24,8 +24,7 @@ export function toTfjs(tf: Tf, network: Network): () => Tensor {
     depthwise: (layer, [x]) => convolve(tf.fused.depthwiseConv2d, layer, x),
     gelu: (_, [x]) => tf.mul(tf.mul(x, half), tf.add(tf.erf(tf.mul(x, rootHalf)), one)),
     globalMean: (_, [x]) => tf.mean(x, [1, 2]),
-    // The other runtimes copy their input in on every run too.
-    input: (layer) => tf.tensor(layer.weights, layer.shape),
+    input: (_, [x]) => tf.clone(x),
     layerNorm: ({ id }, [x]) => {
       const centred = tf.sub(x, tf.mean(x, -1, true));
       const scale = tf.rsqrt(tf.add(tf.mean(tf.square(centred), -1, true), epsilon));
@@ -40,16 +39,11 @@ export function toTfjs(tf: Tf, network: Network): () => Tensor {
   };
   const lastUser = new Map(network.layers.flatMap((layer) => layer.inputs.map((input) => [input, layer])));
 
-  return () => {
+  return (inputs) => {
     const results: Tensor[] = [];
     for (const layer of network.layers) {
       results.push(
-        tf.tidy(() =>
-          ops[layer.op](
-            layer,
-            layer.inputs.map(({ id }) => results[id]),
-          ),
-        ),
+        tf.tidy(() => ops[layer.op](layer, layer.op === 'input' ? inputs : layer.inputs.map(({ id }) => results[id]))),
       );
       for (const input of layer.inputs) if (lastUser.get(input) === layer) results[input.id].dispose();
     }

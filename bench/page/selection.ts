@@ -11,9 +11,11 @@ export interface Selection {
 }
 
 const DEFAULTS = {
-  workloads: 'unary/round,network/mobilenet-v2',
-  sizes: 'S,M,L',
-  entrants: Object.keys(ENTRANTS).join(),
+  workloads: WORKLOADS.filter(({ network }) => network)
+    .map(idOf)
+    .join(),
+  sizes: 'L',
+  entrants: 'cwasm,compiled,reduced,wasm,ort,litert',
 };
 
 const form = byId<HTMLFormElement>('selection');
@@ -51,9 +53,16 @@ function showCounts(): void {
 
 export function readSelection(): Selection {
   const checked = <T>(name: string): T[] => new FormData(form).getAll(name) as T[];
-  const count = threads.validity.valid ? threads.valueAsNumber : 1;
-  return { workloads: checked('workloads'), sizes: checked('sizes'), entrants: checked('entrants'), threads: count };
+  return {
+    workloads: checked('workloads'),
+    sizes: checked('sizes'),
+    entrants: checked('entrants'),
+    threads: threads.valueAsNumber,
+  };
 }
+
+/** Shows the user what is wrong with the form, if anything is. */
+export const isSelectionValid = (): boolean => threads.reportValidity();
 
 export function setUpSelection(): void {
   byId('entrants').append(...Object.entries(ENTRANTS).map(([id, title]) => choice('entrants', id, title)));
@@ -66,7 +75,6 @@ export function setUpSelection(): void {
     for (const box of boxesIn(form, name)) box.checked = chosen.includes(box.value);
   }
   threads.value = query.get('threads') ?? '1';
-  if (!threads.validity.valid) threads.value = '1';
   showCounts();
 
   form.addEventListener('change', () => {

@@ -1,18 +1,25 @@
-// A table that sorts by the column whose heading was pressed.
-import { cellText, type Column } from '../results';
+// A table of groups of rows, each of which sorts by the column whose heading was pressed.
+import { cellText, groupBy, type Column } from '../results';
 import { element } from './dom';
 
+interface Layout<Row> {
+  columns: Column<Row>[];
+  groupOf(row: Row): string;
+  classOf?(row: Row): string;
+  /** Text that gets a line of its own under the row. */
+  noteOf?(row: Row): string | undefined;
+}
+
 export class SortableTable<Row> {
-  private readonly body = element('tbody');
+  private readonly head: HTMLElement;
   private rows: Row[] = [];
   private sorting: { column: Column<Row>; direction: number } | undefined;
 
   constructor(
-    table: HTMLElement,
-    private readonly columns: Column<Row>[],
-    private readonly classOf: (row: Row) => string = () => '',
+    private readonly table: HTMLElement,
+    private readonly layout: Layout<Row>,
   ) {
-    const headings = columns.map((column) => {
+    const headings = layout.columns.map((column) => {
       const button = element('button', { type: 'button' }, column.title);
       const heading = element('th', { scope: 'col', className: column.format ? 'number' : '' }, button);
       button.addEventListener('click', () => {
@@ -24,15 +31,35 @@ export class SortableTable<Row> {
       });
       return heading;
     });
-    table.append(element('thead', {}, element('tr', {}, ...headings)), this.body);
+    this.head = element('thead', {}, element('tr', {}, ...headings));
   }
 
   show(rows: Row[]): void {
     this.rows = rows;
-    const cells = (row: Row): HTMLElement[] =>
-      this.columns.map((column) => element('td', { className: column.format ? 'number' : '' }, cellText(column, row)));
-    const sorted = [...rows].sort((a, b) => this.compare(a, b));
-    this.body.replaceChildren(...sorted.map((row) => element('tr', { className: this.classOf(row) }, ...cells(row))));
+    const bodies = groupBy(rows, this.layout.groupOf).map(([title, group]) => {
+      const lines = group.sort((a, b) => this.compare(a, b)).flatMap((row) => this.linesOf(row));
+      return element('tbody', {}, this.wideLine('th', 'group', title), ...lines);
+    });
+    this.table.replaceChildren(this.head, ...bodies);
+  }
+
+  private linesOf(row: Row): HTMLElement[] {
+    const { columns, classOf, noteOf } = this.layout;
+    const [className, note] = [classOf?.(row) ?? '', noteOf?.(row)];
+    const cells = columns.map((column) =>
+      element('td', { className: column.format ? 'number' : '' }, cellText(column, row)),
+    );
+    const line = element('tr', { className: `entry ${className}` }, ...cells);
+    return note ? [line, this.wideLine('td', `remark ${className}`, note)] : [line];
+  }
+
+  /** Its text wraps within the part of the table that is in view. */
+  private wideLine(tag: 'td' | 'th', className: string, text: string): HTMLElement {
+    return element(
+      'tr',
+      { className },
+      element(tag, { colSpan: this.layout.columns.length }, element('div', {}, text)),
+    );
   }
 
   /** Empty cells go last in both directions. */

@@ -25,7 +25,8 @@ export async function buildSite() {
   fs.mkdirSync(path.join(SITE, 'peers'), { recursive: true });
   for (const [from, names, to] of COPIES) {
     for (const name of fs.readdirSync(path.join(ROOT, from)).filter((file) => names.test(file))) {
-      fs.copyFileSync(path.join(ROOT, from, name), path.join(SITE, to, name));
+      // Many hosts serve .mjs with a type that browsers refuse.
+      fs.copyFileSync(path.join(ROOT, from, name), path.join(SITE, to, name.replace(/\.mjs$/, '.js')));
     }
   }
   const entryPoints = { page: 'bench/page/main.ts', entrant: 'bench/entrants/web_worker.ts' };

@@ -4,14 +4,17 @@ import { spawnSync } from 'node:child_process';
 import esbuild from 'esbuild';
 import { ROOT } from '../../scripts/build/shell.mjs';
 
-const contents = "export * from './bench/session'; export * from './bench/workloads';";
+const contents =
+  "export * from './bench/session'; export * from './bench/statistics'; export * from './bench/workloads';";
 const { outputFiles } = esbuild.buildSync({
   stdin: { contents, resolveDir: ROOT },
   bundle: true,
   format: 'esm',
   write: false,
 });
-const { Session, WORKLOADS } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+const { pairedRatio, Session, WORKLOADS } = await import(
+  `data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`
+);
 
 /** Each entrant gives its value in `outputs`, or fails if it has none. Ours takes 1 ms, and the others 4. */
 function measure(outputs, entrants) {
@@ -20,7 +23,7 @@ function measure(outputs, entrants) {
     const send = async ({ command, args }) => {
       if (command === 'start') [id] = args;
       if (command === 'load' && !(id in outputs)) return { error: 'no kernel' };
-      const first = { firstMs: 9, elements: 1, outputs: [Float32Array.of(outputs[id])] };
+      const first = { firstMs: 9, shapes: [[1]], outputs: [Float32Array.of(outputs[id])] };
       return { result: { start: { threads: 1 }, load: first, sample: [id === 'cwasm' ? 1 : 4] }[command] };
     };
     return { send, close() {} };
@@ -53,11 +56,21 @@ describe('the benchmark', () => {
     );
   });
 
+  it('takes a ratio round by round, so that one lucky round does not decide it', () => {
+    assert.equal(pairedRatio([10, 20, 20], [10, 20, 8]), 1);
+  });
+
   it('lists the workloads alphabetically within each group', () => {
     for (const group of new Set(WORKLOADS.map((workload) => workload.group))) {
       const names = WORKLOADS.filter((workload) => workload.group === group).map(({ name }) => name.toLowerCase());
       assert.deepEqual(names, names.toSorted());
     }
+  });
+
+  it("prints the page server's options", () => {
+    const run = (option) => spawnSync(process.execPath, ['scripts/bench-web.mjs', option], { encoding: 'utf8' });
+    assert.match(run('--help').stdout, /^Usage: npm run bench:web/);
+    assert.doesNotMatch(run('--nothing').stderr, /^\s+at /m);
   });
 
   it('explains a wrong option', () => {
