@@ -7,38 +7,17 @@ import { mapInputs, sizeOf, toTensor } from '../support/plain.mjs';
 import { isFractional } from './differences.mjs';
 
 const MAX_VALUES = 400;
-const POSITIVE = [0.5, 3];
-const WITHIN_ONE = [-0.8, 0.8];
 
-/** The ranges of the inputs whose function is not defined, or has a pole, somewhere from -2 to 2. */
-const DOMAINS = {
-  Acos: { x: WITHIN_ONE },
-  Acosh: { x: [1.3, 4] },
-  Asin: { x: WITHIN_ONE },
-  Atanh: { x: WITHIN_ONE },
-  Digamma: { x: POSITIVE },
-  DivNoNan: { b: POSITIVE },
-  FusedBatchNorm: { variance: POSITIVE },
-  Igamma: { b: [0.5, 20] },
-  Igammac: { b: [0.5, 20] },
-  Inv: { x: POSITIVE },
-  Lgamma: { x: POSITIVE },
-  Log: { x: POSITIVE },
-  Log1p: { x: [-0.5, 3] },
-  Mod: { b: POSITIVE },
-  Pow: { a: POSITIVE },
-  PowDerivative: { a: POSITIVE },
-  RealDiv: { b: POSITIVE },
-  Reciprocal: { x: POSITIVE },
-  Rsqrt: { x: POSITIVE },
-  Sqrt: { x: POSITIVE },
-  Tan: { x: [-1.1, 1.1] },
-  TruncateDiv: { b: POSITIVE },
-  TruncateMod: { b: POSITIVE },
-  Xdivy: { b: POSITIVE },
-  Xlog1py: { b: POSITIVE },
-  Xlogy: { b: POSITIVE },
-};
+/** The inputs whose function is not defined, or has a pole, somewhere from -2 to 2: kernels, an input and its range. */
+const DOMAINS = [
+  [/^(Acos|Asin|Atanh|Log1p|Tan)$/, 'x', -0.8, 0.8],
+  [/^Acosh$/, 'x', 1.3, 4],
+  [/^(Digamma|Inv|Lgamma|Log|Reciprocal|Rsqrt|Sqrt)$/, 'x', 0.5, 3],
+  [/^(DivNoNan|Mod|RealDiv|Truncate(Div|Mod)|Xdivy|Xlog1py|Xlogy)$/, 'b', 0.5, 3],
+  [/^FusedBatchNorm$/, 'variance', 0.5, 3],
+  [/^Igamma/, 'b', 0.5, 20],
+  [/^Pow/, 'a', 0.5, 3],
+];
 
 class SmallDraw extends Draw {
   length(max = 5, options) {
@@ -70,14 +49,15 @@ export function drawCall(kernel, { gen }) {
     const cost = varied.reduce((sum, name) => sum + sizeOf(call.inputs[name].shape), 0) || Infinity;
     if (!best || cost < best.cost) best = { ...call, varied, cost };
   }
+  const [, bounded, ...range] = DOMAINS.find(([kernels]) => kernels.test(kernel)) ?? [];
   for (const name of best.varied) {
-    const [min, max] = DOMAINS[kernel]?.[name] ?? [-2, 2];
+    const [min, max] = name === bounded ? range : [-2, 2];
     const { shape, dtype } = best.inputs[name];
     // Apart from the others' seeds, since equal inputs lie on the kink of a maximum.
     best.inputs[name] = seededTensor(64 * draw.int(0, 999) + best.varied.indexOf(name), shape, dtype, { min, max });
   }
-  for (const name of Object.keys(DOMAINS[kernel] ?? {}).filter((name) => !best.varied.includes(name))) {
-    best.inputs[name].values = best.inputs[name].values.map((whole) => Math.max(1, whole));
+  if (bounded && !best.varied.includes(bounded)) {
+    best.inputs[bounded].values = best.inputs[bounded].values.map((whole) => Math.max(1, whole));
   }
   return best;
 }
@@ -86,7 +66,8 @@ export function drawCall(kernel, { gen }) {
 export function asFunction(kernel, { inputs, attrs = {}, varied }) {
   const f = (...xs) => {
     const all = mapInputs(inputs, (plain) => xs[varied.findIndex((name) => inputs[name] === plain)] ?? toTensor(plain));
-    const outputs = [tf.engine().runKernel(kernel, all, attrs)].flat();
+    // The cpu backend's SplitV changes its attributes.
+    const outputs = [tf.engine().runKernel(kernel, all, structuredClone(attrs))].flat();
     return outputs.some(isFractional) ? outputs.filter(isFractional) : tf.sum(tf.cast(outputs[0], 'float32'));
   };
   return [f, varied.map((name) => inputs[name])];

@@ -2,22 +2,24 @@
 import assert from 'node:assert/strict';
 import { WITHOUT_GRADIENT } from '../../scripts/missing-gradients.mjs';
 import { forAllCalls, generators } from '../property/generators.mjs';
-import { cwasm, onCpu, tf } from '../support/backend.mjs';
+import { cwasm, tf } from '../support/backend.mjs';
 import { expectTensor } from '../support/plain.mjs';
 import { asFunction, drawCall } from './calls.mjs';
 import { differentiate, evaluate, expectMostlySharp, expectTrueGradients } from './differences.mjs';
-import { useGradients, withGradients } from './registration.mjs';
+import { expectKeptOnCpu } from './other-backend.mjs';
+import { useGradients } from './registration.mjs';
 
 const KERNELS = Object.keys(generators)
   .filter((name) => !(name in WITHOUT_GRADIENT) && name !== 'FloorDiv')
   .sort();
 
-/**
- * The specs of tfjs-core pin that Cast and FloorDiv pass a gradient through their rounding. No op of tfjs takes NCDHW,
- * and ops.test.mjs expects its refusal.
- */
-const isExempt = (kernel, { attrs }) =>
-  (kernel === 'Cast' && /int32|bool/.test(attrs.dtype)) || attrs?.dataFormat === 'NCDHW';
+function isExempt(kernel, { attrs = {} }) {
+  // The specs of tfjs-core pin that this and FloorDiv pass a gradient through their rounding.
+  if (kernel === 'Cast') return /int32|bool/.test(attrs.dtype);
+  // No op makes the rest. Only tfjs-core's own gradients leave it to a kernel to guess the rounding mode from dy.
+  if (/Conv2[Dd].*Backprop/.test(kernel)) return typeof attrs.pad !== 'string' && !attrs.dimRoundingMode;
+  return attrs.dataFormat === 'NCDHW' || (kernel === 'ScatterNd' && attrs.shape.length === 0);
+}
 
 function forVariedCalls(kernel, runs, test) {
   forAllCalls(
@@ -26,18 +28,6 @@ function forVariedCalls(kernel, runs, test) {
     (call) => call.varied.length > 0 && !isExempt(kernel, call) && test(...asFunction(kernel, call)),
   );
 }
-
-/** The result of f(), or undefined if it throws. */
-function attempt(f) {
-  try {
-    return f();
-  } catch {
-    return undefined;
-  }
-}
-
-const agree = (actual, expected) =>
-  expected !== undefined && attempt(() => actual.map((tensor, i) => expectTensor(tensor, expected[i], 1e-3)));
 
 describe('after registerGradients()', () => {
   useGradients();
@@ -82,27 +72,10 @@ describe('compile replays the gradient', () => {
 });
 
 describe('on the cpu backend, registerGradients() keeps or corrects the gradient', () => {
-  // Its own kernels for these gradients are wrong, or never end.
-  const sound = (name) => tf.getKernel(name, 'cpu') && !/^Resize|^AvgPool.*Grad/.test(name);
-  for (const kernel of KERNELS.filter(sound)) {
-    it(`of ${kernel}`, () => {
-      forVariedCalls(kernel, 6, (f, inputs) => {
-        // Where the cpu backend's own result is wrong or refused, there is nothing to keep.
-        if (
-          !agree(
-            evaluate(f, inputs),
-            attempt(() => onCpu(() => evaluate(f, inputs))),
-          )
-        )
-          return;
-        const gradients = differentiate(f, inputs);
-        const before = attempt(() => onCpu(() => evaluate(...gradients)));
-        withGradients(() => {
-          const right = evaluate(...gradients);
-          const after = (before ? (run) => run() : attempt)(() => onCpu(() => evaluate(...gradients)));
-          if (after && !agree(after, before)) after.forEach((dx, i) => expectTensor(dx, right[i], 1e-3));
-        });
-      });
-    });
+  // Its Select and its gradient kernels take fewer kinds of call, and those of the resizes may never end.
+  for (const kernel of KERNELS.filter(
+    (name) => tf.getKernel(name, 'cpu') && !/^Resize|^Select|Backprop|Grad$/.test(name),
+  )) {
+    it(`of ${kernel}`, () => forVariedCalls(kernel, 6, expectKeptOnCpu));
   }
 });

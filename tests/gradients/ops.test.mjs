@@ -4,12 +4,14 @@ import { cwasm, onCpu, require, tf } from '../support/backend.mjs';
 import { seededTensor } from '../support/draw.mjs';
 import { expectRefusal, expectTensor } from '../support/plain.mjs';
 import { differentiate, expectMostlySharp, expectTrueGradients } from './differences.mjs';
+import { expectKeptOnCpu } from './other-backend.mjs';
 import { useGradients } from './registration.mjs';
 
 const { layers } = require('@tensorflow/tfjs-layers');
 
 const floats = (values, shape = [values.length]) => ({ dtype: 'float32', shape, values });
-const run = (kernel, inputs) => tf.engine().runKernel(kernel, inputs);
+const run = (kernel, inputs, attrs) => tf.engine().runKernel(kernel, inputs, attrs);
+const SAME = { strides: 1, pad: 'same' };
 const IMAGE = [2, 5, 6, 2];
 const conv = (more) => (x, filter, bias) => tf.fused.conv2d({ x, filter, bias, strides: 1, pad: 'same', ...more });
 
@@ -27,10 +29,18 @@ const CASES = {
   ],
   'a tile of rank 9': [(x) => tf.tile(x, [2, 1, 2, 1, 2, 1, 1, 1, 3]), [1, 2, 1, 1, 2, 1, 1, 1, 2]],
   'batchNorm with no scale or offset': [(x, mean) => tf.batchNorm(x, mean, tf.add(tf.square(mean), 1)), [4, 3], [3]],
+  'complex matMul': [(a, b) => tf.matMul(tf.complex(a, tf.square(a)), tf.complex(tf.sin(b), b)), [2, 2, 3], [3, 2]],
   concat: [(a, b) => tf.square(tf.concat([a, tf.zeros([2, 0]), b, a], -1)), [2, 3], [2, 1]],
+  conv2dTranspose: [(x, w) => tf.conv2dTranspose(x, w, [2, 5, 4, 2], 2, 1), [2, 3, 2, 3], [3, 3, 2, 3]],
   conv3dTranspose: [(x, w) => tf.conv3dTranspose(x, w, [1, 4, 4, 3, 2], 2, 'same'), [1, 2, 2, 2, 3], [2, 3, 2, 2, 3]],
+  'Conv3DBackpropInputV2 as its graph node runs it': [
+    (dy, filter) => run('Conv3DBackpropInputV2', { dy, filter }, { ...SAME, dataFormat: 'NHWC', inputShape: [1, 2, 3, 2, 2] }),
+    [1, 2, 3, 2, 1], [2, 2, 2, 2, 1],
+  ],
   'cumprod through zeros': [(x) => tf.cumprod(x), floats([2, 0, -1.5, 0, 3, 0.5])],
   'dilated pool': [(x) => tf.pool(tf.square(x), 2, 'avg', 'same', 2), IMAGE],
+  'einsum with an axis of one operand alone': [(a, b) => tf.einsum('xyz,xzay->yz', a, b), [2, 3, 3], [2, 3, 2, 3]],
+  'einsum with an ellipsis': [(a, b) => tf.einsum('...ij,...jk->...ik', a, b), [2, 1, 2, 3], [3, 3, 2]],
   'fused conv2d in NCHW': [conv({ dataFormat: 'NCHW' }), [2, 2, 4, 3], [3, 3, 2, 3], [3]],
   'fused conv2d of one image': [conv(), [4, 3, 2], [3, 3, 2, 3], [3]],
   'fused conv2d with dilations': [conv({ dilations: 2 }), IMAGE, [3, 2, 2, 3], [3]],
@@ -41,6 +51,10 @@ const CASES = {
   ],
   'fused matMul of a batch': [(a, b, bias) => tf.fused.matMul({ a, b, bias }), [2, 2, 3, 4], [4, 2], [2, 2, 1, 2]],
   'gather with batches': [(x) => tf.square(tf.gather(x, [[[2], [0]], [[1], [1]]], 2, 1)), [2, 2, 3, 2]],
+  'grouped FusedConv2D in NCHW': [
+    (x, filter, bias) => run('FusedConv2D', { x, filter, bias }, { ...SAME, dataFormat: 'NCHW', groups: 2, activation: 'sigmoid' }),
+    [1, 4, 3, 3], [2, 2, 2, 6], [6],
+  ],
   huberLoss: [(a, b) => tf.losses.huberLoss(a, b), [3, 4], [3, 4]],
   irfft: [(re, im) => tf.square(tf.spectral.irfft(tf.complex(re, im))), [2, 5], [2, 5]],
   'layer normalization': [(x) => layers.layerNormalization({ trainable: false, center: false, scale: false }).apply(x), [3, 6]],
@@ -58,6 +72,7 @@ const CASES = {
   stft: [(x) => tf.log1p(tf.square(tf.abs(tf.signal.stft(x, 6, 3, 8)))), [20]],
 };
 
+const toInput = (x, seed) => (x.shape ? x : seededTensor(seed, x, 'float32', { min: -1, max: 1 }));
 const firstOf = (f, ...args) => tf.grads(f)(args.map((values) => tf.tensor(values)));
 
 describe('after registerGradients(), the gradient', () => {
@@ -65,7 +80,7 @@ describe('after registerGradients(), the gradient', () => {
 
   for (const [name, [f, ...given]] of Object.entries(CASES)) {
     it(`of ${name} and its own gradient agree with finite differences`, () => {
-      const inputs = given.map((x, i) => (x.shape ? x : seededTensor(i, x, 'float32', { min: -1, max: 1 })));
+      const inputs = given.map(toInput);
       expectMostlySharp([expectTrueGradients(f, inputs)]);
       expectMostlySharp([expectTrueGradients(...differentiate(f, inputs))]);
     });
@@ -131,4 +146,10 @@ describe('after registerGradients(), the gradient', () => {
     refuses((x) => tf.depthwiseConv2d(x, filter(), 1, 'same', 'NCHW'), [1, 2, 2, 2], /NCHW.*'cpu'/);
     refuses((x) => tf.image.resizeBilinear(x, [3, 3]), IMAGE, /ResizeBilinear.*must match/);
   });
+});
+
+describe('on the cpu backend, registerGradients() keeps or corrects the gradient', () => {
+  for (const [name, [f, ...given]] of Object.entries(CASES)) {
+    it(`of ${name}`, () => expectKeptOnCpu(f, given.map(toInput)));
+  }
 });

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { useGradients } from '../gradients/registration.mjs';
 import { require, tf } from '../support/backend.mjs';
 import { seededTensor } from '../support/draw.mjs';
 import { toTensor } from '../support/plain.mjs';
@@ -42,8 +43,11 @@ const MODELS = {
   },
 };
 
-for (const [name, { inputs, stack }] of Object.entries(MODELS)) {
-  describe(`training ${name}`, () => {
+const RUNS = Object.entries(MODELS).flatMap((model) => [false, true].map((registers) => [...model, registers]));
+
+for (const [name, { inputs, stack }, registers] of RUNS) {
+  describe(`training ${name} with ${registers ? 'the registered' : "tfjs-core's"} gradients`, () => {
+    if (registers) useGradients();
     let model, optimizer, x, y;
     beforeEach(() => {
       model = sequential({ layers: [...stack(), layers.dense({ units: 2 })] });

@@ -27,7 +27,11 @@ function defineFamily(name: string, version: string, fused?: string): void {
     return kernel(`${name}Backprop${of}${version}`, inputs, { ...attrs, ...shape });
   };
   const forward = (x: Tensor, filter: Tensor, attrs: Attrs): Tensor =>
-    kernel(name, { x, filter }, { dilations: 1, dataFormat: version ? 'NDHWC' : 'NHWC', ...attrs });
+    kernel(
+      name,
+      { x, filter },
+      { dilations: 1, ...attrs, dataFormat: version ? 'NDHWC' : (attrs.dataFormat ?? 'NHWC') },
+    );
   const byInput = (x: Tensor, filter: Tensor, dy: Tensor, attrs: Attrs): Tensor =>
     backprop('Input', { dy, filter }, attrs, { inputShape: x.shape });
   const byFilter = (x: Tensor, filter: Tensor, dy: Tensor, attrs: Attrs): Tensor =>

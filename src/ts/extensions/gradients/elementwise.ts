@@ -101,7 +101,7 @@ const binaryRules = (): Record<string, [Binary | null, Binary]> => ({
 /** The ops whose result changes only in steps, of any family. */
 const STEPS = `All Any ArgMax ArgMin BitwiseAnd BitwiseOr BitwiseXor BroadcastArgs Ceil Equal Floor Greater GreaterEqual
   Invert IsFinite IsInf IsNan LeftShift Less LessEqual LogicalAnd LogicalNot LogicalOr LogicalXor Multinomial
-  NonMaxSuppressionV3 NonMaxSuppressionV4 NotEqual OneHot OnesLike RightShift Rint Round SearchSorted Sign SparseReshape
+  NonMaxSuppressionV3 NonMaxSuppressionV4 NotEqual OneHot OnesLike RightShift Round SearchSorted Sign SparseReshape
   Step TruncateDiv UnpackPixels Window3DWinners WindowWinners ZerosLike`;
 
 function defineBatchNorm(): void {

@@ -89,7 +89,6 @@ export function defineIndexing(): void {
   );
   define('UnsortedSegmentSum', 'segmentIds', (dy, [ids]) => ({ x: () => gatherOrZero(dy, ids) }));
 
-  defineCopy('ExtractImagePatches', 'images');
   defineCopy('MirrorPad', 'x');
   defineCopy('RaggedGather', 'paramsDenseValues', 'paramsNestedSplits indices', -1);
   defineCopy('RaggedTensorToTensor', 'values defaultValue', 'shape rowPartitionTensors');

@@ -1,7 +1,7 @@
 // The gradients of matMul and einsum.
 import { tf, type Tensor } from './core';
 import { defineFused } from './fused';
-import { conjugate, define, defineList, kernel, sizeOf, spread, type Rule } from './rule';
+import { conjugate, define, defineList, kernel, sizeOf, spread, sumTo, type Rule } from './rule';
 
 const byFactors: Rule<{ transposeA?: boolean; transposeB?: boolean }> = (dy, saved, { transposeA, transposeB }) => {
   const [a, b] = saved.slice(0, 2).map(conjugate);
@@ -23,22 +23,24 @@ function labelsOf(term: string, rank: number): string[] {
   return [...before, ...Array.from({ length: elided }, (_, i) => `.${elided - i}`), ...after];
 }
 
-/** Another einsum, with dy in the place of one operand. It leaves out the axes of length 1, which may broadcast. */
+/**
+ * Another einsum, with dy in the place of one operand. It gets only the axes that two tensors share. The rest may
+ * broadcast, and other backends drop an operand when they sum over an axis that it lacks.
+ */
 function byOperand(dy: Tensor, inputs: Tensor[], equation: string, index: number): Tensor {
-  const terms = equation.replace(/\s/g, '').split(/,|->/);
   const tensors = [...inputs, dy];
+  const terms = equation.replace(/\s/g, '').split(/,|->/);
   const labels = tensors.map((x, i) => labelsOf(terms[i], x.rank));
-  const others = tensors.map((_, i) => i).filter((i) => i !== index);
-  const given = others.map((i) => labels[i].filter((_, axis) => tensors[i].shape[axis] > 1));
-  const known = [...new Set(given.flat())];
-  const spell = (term: string[]): string => String.fromCharCode(...term.map((label) => 65 + known.indexOf(label)));
+  const long = tensors.flatMap(({ shape }, i) => labels[i].filter((_, axis) => shape[axis] > 1));
+  const isShared = (label: string): boolean => long.indexOf(label) < long.lastIndexOf(label);
+  const shapes = tensors.map(({ shape }, i) => shape.map((length, axis) => (isShared(labels[i][axis]) ? length : 1)));
+  const spell = (i: number): string =>
+    String.fromCharCode(...labels[i].flatMap((label, axis) => (shapes[i][axis] > 1 ? 65 + long.indexOf(label) : [])));
 
-  const { shape } = inputs[index];
-  const kept = labels[index].map((label, axis) => (known.includes(label) ? shape[axis] : 1));
-  const wanted = labels[index].filter((_, axis) => kept[axis] > 1);
-  const operands = others.map((i) => tf.squeeze(i < inputs.length ? conjugate(inputs[i]) : dy));
-  const sums = kernel('Einsum', operands, { equation: `${given.map(spell)}->${spell(wanted)}` });
-  return spread(tf.reshape(sums, kept), shape);
+  const others = [...tensors.keys()].filter((i) => i !== index);
+  const operands = others.map((i) => tf.squeeze(sumTo(inputs[i] ? conjugate(inputs[i]) : dy, shapes[i])));
+  const sums = kernel('Einsum', operands, { equation: `${others.map(spell)}->${spell(index)}` });
+  return spread(tf.reshape(sums, shapes[index]), inputs[index].shape);
 }
 
 export function defineProducts(): void {

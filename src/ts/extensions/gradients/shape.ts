@@ -48,7 +48,7 @@ export function defineShapes(): void {
   defineList<Axis>('Pack', (dy, _, { axis }) => sliceOf(tf.unstack(dy, axis)));
   define<Blocks>('PadV2', 'x', (dy, [x], { paddings }) => {
     const begin = paddings.map(([before]) => before);
-    return { x: () => kernel('Slice', { x: dy }, { begin, size: x.shape }) };
+    return { x: () => (x.rank ? tf.slice(dy, begin, x.shape) : dy) };
   });
   define('Reshape', 'x', (dy) => ({ x: () => dy }));
   define<object>('Reverse', '', (dy, _, attrs) => ({ x: () => kernel('Reverse', { x: dy }, attrs) }));
@@ -57,7 +57,7 @@ export function defineShapes(): void {
       const before = [begin].flat()[axis] ?? 0;
       return [before, length - before - dy.shape[axis]];
     });
-    return { x: () => kernel('PadV2', { x: dy }, { paddings, constantValue: 0 }) };
+    return { x: () => (x.rank ? tf.pad(dy, paddings) : dy) };
   });
   define<Blocks>('SpaceToBatchND', '', (dy, _, { blockShape, paddings }) => ({
     x: () => tf.batchToSpaceND(dy, blockShape, paddings),

@@ -125,7 +125,7 @@ function backward(tape: TapeNode[], xs: Tensor[], y: Tensor, dy: Tensor | undefi
 
 /** What `tf.grad`, its siblings and the optimizers call. They report an input that does not lead to the result. */
 export function gradients<T extends Tensor>(f: () => T, xs: Tensor[], dy?: T): { value: T; grads: Tensor[] } {
-  tf.util.assert(!dy || isFractional(dy), () => `dy must have 'float32' dtype, but has '${dy!.dtype}'`);
+  tf.util.assert(!dy || isFractional(dy), () => `Cannot compute gradient: dy is ${dy!.dtype}, not float32`);
   const engine = internals();
   const { state } = engine;
   engine.startTape();
@@ -134,12 +134,12 @@ export function gradients<T extends Tensor>(f: () => T, xs: Tensor[], dy?: T): {
   try {
     let value: T;
     try {
-      value = tf.tidy('forward', f);
+      value = tf.tidy(f);
     } finally {
       engine.endTape();
     }
-    tf.util.assert(!!value?.dataId, () => 'The result y returned by f() must be a tensor.');
-    return { value, grads: tf.tidy('backward', () => backward(tape.slice(start), xs, value, dy)) };
+    tf.util.assert(!!value?.dataId, () => 'Cannot compute gradient: f must return a tensor');
+    return { value, grads: tf.tidy(() => backward(tape.slice(start), xs, value, dy)) };
   } finally {
     if (state.gradientDepth === 0) {
       for (const { saved } of tape) tf.dispose(saved);
