@@ -21,8 +21,7 @@ Status map_prepare(Op* op);
 bool map_elementwise(const Op* op, Elementwise* loop);
 
 // The fields of a kernel of one or two inputs that is a map.
-#define map_run op_run_elementwise, .elementwise = map_elementwise
-#define RUNS_MAP(map) .run = map_run, .row = &(map)
+#define RUNS_MAP(...) .run = op_run_elementwise, .elementwise = map_elementwise, .row = &(__VA_ARGS__)
 
 // For a kernel's own `elementwise`: a map's loop over inputs of one dtype. It returns true.
 bool map_loop(const MapKernel* map, const Tensor* const* inputs, int32_t input_count, Elementwise* loop);

@@ -75,8 +75,8 @@ static double incomplete_gamma(double a, double x, bool upper) {
       ((float*)out)[i] = (float)incomplete_gamma(((const float*)inputs[0])[i], ((const float*)inputs[1])[i], upper); \
     }                                                                                                                \
   }                                                                                                                  \
-  KERNEL(Name, .inputs = {{"a", AS_F32}, {"b", AS_F32}}, .prepare = map_prepare, .run = map_run,                     \
-         .row = &(const MapKernel){.f32 = Name##_loop, .cycles = 300})
+  KERNEL(Name, .inputs = {{"a", AS_F32}, {"b", AS_F32}}, .prepare = map_prepare,                                     \
+         RUNS_MAP((const MapKernel){.f32 = Name##_loop, .cycles = 300}))
 
 GAMMA_KERNEL(Igamma, false)
 GAMMA_KERNEL(Igammac, true)

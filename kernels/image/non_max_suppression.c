@@ -15,7 +15,7 @@ static Status prepare(Op* op) {
          shape_text(scores));
   double wanted = 0;
   TRY(attr_number(op, "maxOutputSize", &wanted));
-  ENSURE(wanted >= 0, "maxOutputSize must be at least 0, but is %g", wanted);
+  ENSURE(wanted >= 0, "maxOutputSize must be at least 0, but is %s", number_text(wanted));
   SuppressionRules rules;
   TRY(read_thresholds(op, &rules));
   rules.most = rules.most_per_class = wanted < INT32_MAX ? (int32_t)__builtin_ceil(wanted) : INT32_MAX;

@@ -201,8 +201,9 @@ Status read_thresholds(const Op* op, SuppressionRules* rules) {
   TRY(attr_number_or(op, "iouThreshold", &overlap_limit));
   TRY(attr_number_or(op, "scoreThreshold", &rules->score_limit));
   TRY(attr_number_or(op, "softNmsSigma", &rules->sigma));
-  ENSURE(overlap_limit >= 0 && overlap_limit <= 1, "iouThreshold must be in [0, 1], but is %g", overlap_limit);
-  ENSURE(rules->sigma >= 0, "softNmsSigma must be at least 0, but is %g", rules->sigma);
+  ENSURE(overlap_limit >= 0 && overlap_limit <= 1, "iouThreshold must be in [0, 1], but is %s",
+         number_text(overlap_limit));
+  ENSURE(rules->sigma >= 0, "softNmsSigma must be at least 0, but is %s", number_text(rules->sigma));
   rules->overlap_limit = (float)overlap_limit;
   return OK;
 }

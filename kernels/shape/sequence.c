@@ -25,7 +25,7 @@ static Status prepare_range(Op* op) {
   // tf.range cannot tell a step of 1 from its default, which follows the direction.
   if (stop < start && step == 1) step = -1;
   const double count = __builtin_fmax(0, __builtin_ceil((stop - start) / step));
-  ENSURE(count < INT32_MAX, "a result of %g elements is too large", count);
+  ENSURE(count < INT32_MAX, "a result of %s elements is too large", number_text(count));
   if (dtype == I32 && count > 0) {
     const double last = start + (count - 1) * step;
     ENSURE(__builtin_fmin(start, last) >= INT32_MIN && __builtin_fmax(start, last) <= INT32_MAX,

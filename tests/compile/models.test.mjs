@@ -32,12 +32,14 @@ describe('compileModels', () => {
     assert.deepEqual(result, [true, true, true, true, 0]);
   });
 
-  it('compiles execute and executeAsync of a graph, and leaves executeAsync to a graph with dynamic nodes', () => {
+  it('compiles execute and executeAsync of a graph, and leaves executeAsync to a graph with asynchronous nodes', () => {
     const { result } = inFreshProcess(async (require) => {
       const tf = require('@tensorflow/tfjs-core');
       const converter = require('@tensorflow/tfjs-converter');
-      const { compileModels, explainModel } = require('./dist/tf-backend-wasm.node.js');
+      const { compileModels, explainModel, registerGraphOps } = require('./dist/tf-backend-wasm.node.js');
       await tf.setBackend('wasm');
+      registerGraphOps(converter);
+      converter.registerOp('Softsign', async ({ inputs }) => tf.square(inputs[0]));
       compileModels(converter);
       const before = tf.memory().heapBytesInUse;
       const facts = [];
@@ -45,6 +47,8 @@ describe('compileModels', () => {
         ['Neg', 'predict'],
         ['Neg', 'executeAsync'],
         ['Where', 'executeAsync'],
+        ['Rint', 'executeAsync'],
+        ['Softsign', 'executeAsync'],
       ]) {
         const node = [
           { name: 'x', op: 'Placeholder', attr: { dtype: { type: 'DT_FLOAT' } } },
@@ -68,7 +72,7 @@ describe('compileModels', () => {
       }
       return [...facts, tf.memory().heapBytesInUse - before];
     });
-    assert.deepEqual(result, [[[0, -5], true], [[0, -5], true], [[1], false], 0]);
+    assert.deepEqual(result, [[[0, -5], true], [[0, -5], true], [[1], false], [[0, 5], true], [[0, 25], false], 0]);
   });
 
   it('names what it expects', () => {

@@ -28,9 +28,14 @@ describe('npm start', () => {
     'in.jpg': (file) => fs.writeFileSync(file, jpeg.encode({ width, height, data }, 100).data),
   };
   for (const [name, write] of Object.entries(writers)) {
-    it(`doubles ${name}, and tells the binary and the time`, () => {
+    it(`doubles ${name}, and tells its progress, the binary and the times`, () => {
       const { stdout, stderr, result } = upscale(name, write);
-      assert.match(stdout, /Binary: tfjs-backend-wasm.*\n.* in \d+ ms/, stderr);
+      assert.match(
+        stdout,
+        /Binary: tfjs-backend-wasm.*\n.* in \d+ ms\n.*\d+ ms on the first run, \d+ ms once compiled/,
+        stderr,
+      );
+      assert.match(stderr, /Patch 1 of 2\rPatch 2 of 2\n/);
       const large = readPicture(result);
       assert.deepEqual([large.width, large.height], [2 * width, 2 * height]);
       for (let x = 10; x < 2 * width - 10; x++) {

@@ -1,6 +1,7 @@
 // compileModels: sends the inference of every graph and layers model through `compile`.
 import { env } from '@tensorflow/tfjs-core';
 import { compile, type Compiled, type Explanation } from './compile';
+import { synchronousNodes } from './synchronous_nodes';
 import type { AnyFunction } from './watch';
 
 type Model = Record<string, unknown>;
@@ -23,7 +24,7 @@ interface Graph {
 const patched = new WeakSet<object>();
 const compiledMethods = new WeakMap<object, Map<Method, Compiled<AnyFunction>>>();
 const lastUsed = new WeakMap<object, Compiled<AnyFunction>>();
-const synchronous = new WeakMap<object, boolean>();
+const doubtfulNodes = new WeakMap<object, object[]>();
 
 function compiled(model: Model, method: Method): Compiled<AnyFunction> {
   const methods = compiledMethods.get(model) ?? new Map<Method, Compiled<AnyFunction>>();
@@ -56,13 +57,14 @@ function freeBefore(prototype: Methods, name: string): void {
 const ASYNCHRONOUS = ['control', 'custom', 'dynamic', 'hash_table'];
 
 function isSynchronous({ initializer, executor }: Graph): boolean {
-  if (!synchronous.has(executor)) {
-    synchronous.set(
+  if (!doubtfulNodes.has(executor)) {
+    const nodes = Object.values(executor.graph.nodes);
+    doubtfulNodes.set(
       executor,
-      !initializer && !Object.values(executor.graph.nodes).some(({ category }) => ASYNCHRONOUS.includes(category)),
+      nodes.filter(({ category }) => ASYNCHRONOUS.includes(category)),
     );
   }
-  return synchronous.get(executor)!;
+  return !initializer && doubtfulNodes.get(executor)!.every((node) => synchronousNodes.has(node));
 }
 
 function patchGraphModel(prototype: Methods): void {

@@ -1,4 +1,5 @@
 // The nodes of TensorFlow graphs that tfjs-converter lacks, refuses or gets wrong. docs/graphs.md lists them.
+import { synchronousNodes } from '../../compile/synchronous_nodes';
 import { elementwiseNodes } from './elementwise';
 import { IMAGE_NODES } from './image';
 import { PRODUCT_NODES } from './linalg';
@@ -8,7 +9,10 @@ import { windowNodes } from './windows';
 
 /** The part of `@tensorflow/tfjs-converter`, or of `@tensorflow/tfjs`, that `registerGraphOps` uses. */
 export interface GraphOpRegistry {
-  registerOp(name: string, executor: (node: { inputs: Tensor[]; attrs?: object }) => Tensor | Tensor[]): void;
+  registerOp(
+    name: string,
+    executor: (node: { inputs: Tensor[]; attrs?: object; node?: unknown }) => Tensor | Tensor[],
+  ): void;
 }
 
 /**
@@ -21,7 +25,8 @@ export function registerGraphOps(converter: GraphOpRegistry): void {
   }
   const nodes = { ...elementwiseNodes(), ...IMAGE_NODES, ...MOVEMENT_NODES, ...PRODUCT_NODES, ...windowNodes() };
   for (const [name, execute] of Object.entries(nodes)) {
-    converter.registerOp(name, ({ inputs, attrs = {} }) => {
+    converter.registerOp(name, ({ inputs, attrs = {}, node }) => {
+      if (node) synchronousNodes.add(node);
       try {
         return tf.tidy(() => execute(inputs, attrs));
       } catch (error) {
