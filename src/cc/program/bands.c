@@ -3,8 +3,10 @@
 #include "base/parallel.h"
 #include "program/stages.h"
 
-// What the values of one band take for each thread: half of the smallest L2 in use.
-#define BAND_BYTES (256 * 1024)
+// What the values of one band take, of which about half is in use at once: a usual L2.
+#define BAND_BYTES (768 * 1024)
+// For each of several threads. They meet after each node of a band, which only a trip to main memory outweighs.
+#define THREADED_BAND_BYTES (3 * 1024 * 1024)
 // A smaller value stays in the cache anyway.
 #define LARGE_BYTES (384 * 1024)
 // Each band reads all the weights again, so they must stay in the cache beside it.
@@ -117,7 +119,8 @@ static void plan_turn(Node* node, int32_t band) {
 static bool plan_run(Node* first, Node* last) {
   double bytes = 0;
   for (const Node* node = first; node != last->next; node = node->next) bytes += value_bytes(node->outputs[0].value);
-  const int32_t bands = splits(first) ? 5 : (int32_t)(bytes / BAND_BYTES / parallel_threads());
+  const double band_bytes = parallel_threads() > 1 ? (double)THREADED_BAND_BYTES * parallel_threads() : BAND_BYTES;
+  const int32_t bands = splits(first) ? 5 : (int32_t)(bytes / band_bytes);
   if (bands < 3) return false;
   for (Node* node = last; node != first->previous; node = node->previous) {
     TAKE(node->program, node->turns, bands);
