@@ -1,5 +1,6 @@
 #include "kernels/conv/winograd/axis.h"
 
+#include "engines/copy/copy_plane.h"
 #include "simd/simd.h"
 
 #define MAX_PAIRS 3
@@ -183,7 +184,11 @@ ALWAYS_INLINE void transform_slopes(int stride, int outputs, const float* const*
     return transform_output(pairs, stride, outputs, from, to, runs, finish);               \
   }
 
-INPUT_TRANSFORM(input_1, 0, 1)
+static void input_1(const float* const* from, float* to, const Runs* runs) {
+  const size_t bytes = round_up(runs->count, 4) * sizeof(float);
+  if (bytes) copy_plane(to, from[0], &(Plane){1, runs->repeats, bytes, 0, 4 * runs->to_step, 0, 4 * runs->from_step});
+}
+
 INPUT_TRANSFORM(input_4, 1, 1)
 INPUT_TRANSFORM(input_6, 2, 1)
 INPUT_TRANSFORM(input_8, 3, 1)

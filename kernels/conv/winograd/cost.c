@@ -1,6 +1,6 @@
 #include "kernels/conv/winograd/cost.h"
 
-#include "engines/gemm/tile.h"
+#include "engines/gemm/rounded.h"
 #include "kernels/conv/winograd/filter.h"
 
 // For each weight. A model's come from main memory, and little of that overlaps with arithmetic.
@@ -11,8 +11,6 @@
 #define GRADIENT_WEIGHT_CYCLES 1.5
 // The direct gradient of the filter transposes the patches, which costs what this many more columns would.
 #define TRANSPOSING_COLUMNS 6.0
-// What is left of the direct algorithm's time with 16-bit products, which Winograd's error rules out.
-#define REDUCED_SHARE 0.78
 // A shallower panel would be too short for combine_taps.
 #define MIN_DEPTH 4
 #define MIN_NARROW_DEPTH 16
@@ -39,18 +37,32 @@ static bool can_run(const Tiling* tiling, int32_t columns, bool is_gradient) {
   return tiling->down->transform_slopes && tiling->across->transform_slopes && tiling->depth == tiling->window.channels;
 }
 
-static bool choose(const Window* w, int32_t columns, bool is_gradient, double direct_share, Tiling* best) {
+// Whether some tile transforms both axes. It rests on the filter alone, so that one transformed filter serves all
+// images.
+static bool suits_both_axes(const Window* w) {
+  Tiling tiling;
+  for (int32_t i = 0; i < WINOGRAD_AXIS_COUNT * WINOGRAD_AXIS_COUNT; i++) {
+    if (tile_window(w, WINOGRAD_AXES + i / WINOGRAD_AXIS_COUNT, WINOGRAD_AXES + i % WINOGRAD_AXIS_COUNT, false,
+                    &tiling))
+      return true;
+  }
+  return false;
+}
+
+static bool choose(const Window* w, int32_t columns, bool is_gradient, bool folds_width, double rounding,
+                   Tiling* best) {
   const double depth = (double)window_taps(w) * w->channels;
-  const double direct = direct_share * product_cycles((double)w->batch * window_out_pixels(w), depth, columns);
+  const double transposing = is_gradient ? 1 + TRANSPOSING_COLUMNS / columns : 1;
+  const double direct = transposing * product_cycles((double)w->batch * window_out_pixels(w), depth, columns);
   // Winograd must win clearly, to be worth its rounding error and its memory.
-  const double most = 0.85 * (direct + FETCH_CYCLES * depth * columns) - 3000;
+  const double most = __builtin_fmin(0.85, rounding) * (direct + FETCH_CYCLES * depth * columns) - 3000;
   double least = most;
   const WinogradAxis* const end = WINOGRAD_AXES + WINOGRAD_AXIS_COUNT;
   for (const WinogradAxis* down = WINOGRAD_AXES; down < end; down++) {
     if (!fold_of(&w->height, down)) continue;
     for (const WinogradAxis* across = WINOGRAD_AXES; across < end; across++) {
       Tiling tiling;
-      if (!tile_window(w, down, across, &tiling) || !can_run(&tiling, columns, is_gradient)) continue;
+      if (!tile_window(w, down, across, folds_width, &tiling) || !can_run(&tiling, columns, is_gradient)) continue;
       const double cycles = tiling_cycles(&tiling, columns, is_gradient);
       if (cycles >= least) continue;
       least = cycles;
@@ -61,10 +73,13 @@ static bool choose(const Window* w, int32_t columns, bool is_gradient, double di
 }
 
 bool choose_tiling(const Convolution* conv, Tiling* best) {
-  const bool is_reduced = conv->options & OPTION_REDUCED_PRECISION && conv->out_channels >= PANEL_COLUMNS && is_x86();
-  return choose(&conv->window, conv->out_channels, false, is_reduced ? REDUCED_SHARE : 1, best);
+  const Window* w = &conv->window;
+  // Winograd's error rules out 16-bit products, so it has to beat the direct algorithm with them.
+  const float rounding = rounded_share(conv->options, w->batch * window_out_pixels(w), w->height.taps,
+                                       w->width.taps * w->channels, conv->out_channels);
+  return choose(w, conv->out_channels, false, !conv->filter_is_reversed && !suits_both_axes(w), rounding, best);
 }
 
 bool choose_gradient_tiling(const Window* window, int32_t out_channels, Tiling* best) {
-  return choose(window, out_channels, true, 1 + TRANSPOSING_COLUMNS / out_channels, best);
+  return choose(window, out_channels, true, false, 1, best);
 }

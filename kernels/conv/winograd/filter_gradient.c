@@ -145,7 +145,7 @@ Status winograd_filter_gradient(Scratch* scratch, const Gradient* gradient, bool
     axes[i].stride = 1;
     axes[i].transform_input = axes[i].transform_slopes;
   }
-  if (!tile_window(&dy, &axes[0], &axes[1], &job.tilings[DY])) return OK;
+  if (!tile_window(&dy, &axes[0], &axes[1], false, &job.tilings[DY])) return OK;
 
   job.rows = round_up(w->channels, 4);
   job.columns = round_up(dy.channels, 8);

@@ -8,7 +8,8 @@
 #define GRID 4096
 
 bool looks_handmade(const float* values, int32_t count) {
-  float known[FEW_MAGNITUDES + 1];
+  // A hash table of their bits. Weights that were quantised to a byte may take thousands of values to fill it.
+  uint32_t known[256] = {0};
   int32_t magnitudes = 0;
   v128_t last = splat(0);
   for (int32_t i = 0; i < count; i += 4) {
@@ -18,12 +19,12 @@ bool looks_handmade(const float* values, int32_t count) {
     for (uint32_t lanes = ~wasm_i32x4_bitmask(is_plain) & 15; lanes; lanes &= lanes - 1) {
       const int32_t at = i + __builtin_ctz(lanes);
       if (at >= count) break;
-      known[magnitudes] = __builtin_fabsf(values[at]);
-      last = splat(known[magnitudes]);
-      int32_t match = 0;
-      while (match < magnitudes && known[match] != known[magnitudes]) match++;
-      magnitudes += match == magnitudes;
-      if (magnitudes > FEW_MAGNITUDES) return false;
+      last = wasm_f32x4_abs(wasm_v128_load32_splat(values + at));
+      const uint32_t bits = wasm_u32x4_extract_lane(last, 0);
+      uint8_t slot = bits * 0x9e3779b1U >> 24;
+      while (known[slot] && known[slot] != bits) slot++;
+      if (!known[slot] && ++magnitudes > FEW_MAGNITUDES) return false;
+      known[slot] = bits;
     }
   }
   return true;

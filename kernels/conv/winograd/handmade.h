@@ -4,6 +4,6 @@
 
 #include "base/base.h"
 
-// Whether the values, but for a few different magnitudes, are all whole multiples of 2^-12. Other data gives itself
-// away within its first few dozen values.
+// Whether the values, but for a few different magnitudes, are all whole multiples of 2^-12. Other data mostly
+// gives itself away within its first few dozen values.
 bool looks_handmade(const float* values, int32_t count);

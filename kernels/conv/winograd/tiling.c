@@ -15,9 +15,12 @@ int32_t fold_of(const WindowAxis* window, const WinogradAxis* axis) {
   return fits && ((double)window->out + 2 * MAX_POINTS) * window->stride < INT32_MAX ? fold : 0;
 }
 
-bool tile_window(const Window* window, const WinogradAxis* down, const WinogradAxis* across, Tiling* tiling) {
+bool tile_window(const Window* window, const WinogradAxis* down, const WinogradAxis* across, bool folds_width,
+                 Tiling* tiling) {
   const int32_t fold_down = fold_of(&window->height, down);
-  const int32_t fold_across = fold_down ? fold_of(&window->width, across) : 0;
+  WindowAxis width = window->width;
+  if (folds_width && width.taps > width.stride) width.stride = width.taps;
+  const int32_t fold_across = fold_down ? fold_of(&width, across) : 0;
   const double depth = (double)fold_down * fold_across * window->channels;
   if (window->spatial_rank != 2 || depth == 0 || depth > MAX_DEPTH ||
       down->matrices * across->matrices > MAX_MATRICES) {
@@ -44,11 +47,15 @@ Strip strip_at(const Tiling* tiling, int32_t tile, int32_t most) {
                  column * tiling->across->outputs, min_i32(most, tiling->tiles_across - column)};
 }
 
-Status take_strips(Scratch* scratch, const Tiling* tiling, int32_t width, Strips* strips) {
+Status take_strips(Scratch* scratch, const Tiling* tiling, int32_t out_width, Strips* strips) {
+  const Window* w = &tiling->window;
+  // What neighbouring tiles share, where the width is folded.
+  const int32_t overlap = max_i32(0, tiling->fold_across - w->width.stride) * w->channels;
+  const int32_t width = max_i32(round_up(input_width(tiling) - overlap, 4), out_width);
   const int32_t fitting =
       STRIP_BYTES / (int32_t)sizeof(float) / width / (tiling->down->points * tiling->across->outputs);
   strips->tiles = clamp_i32(fitting, 1, tiling->tiles_across);
-  const double line = (double)strips->tiles * tiling->across->points * width + 16;
+  const double line = (double)strips->tiles * tiling->across->points * width + round_up(overlap, 4) + 16;
   float* zeros = NULL;
   SCRATCH(scratch, zeros, line * (1 + parallel_threads() * (tiling->down->points + 1)));
   FILL_ZEROS(zeros, line);
@@ -74,14 +81,14 @@ static void transform_strip(const Tiling* tiling, const float* zeros, float* buf
   const WinogradAxis* across = tiling->across;
   const int32_t channels = w->channels;
   const int32_t pixel = tiling->fold_across * channels;
-  const int32_t step = across->outputs * across->stride;
+  const int32_t step = across->outputs * w->width.stride;
   const int32_t left = window_origin(&w->width, strip.x);
-  const int32_t columns = ((strip.tiles - 1) * step + across->points) * tiling->fold_across;
+  const int32_t columns = (strip.tiles - 1) * step + across->points * tiling->fold_across;
   const int32_t before = clamp_i32(-left, 0, columns);
   const int32_t inside = clamp_i32(w->width.in - max_i32(left, 0), 0, columns - before);
   const int32_t line = round_up(columns * channels + 3, 4);
   const Runs lines = {.count = inside * channels, .repeats = 1, .to_stride = line};
-  const Runs tiles = {pixel, strip.tiles, step * pixel, to.width, 0, to.plane};
+  const Runs tiles = {pixel, strip.tiles, step * channels, to.width, 0, to.plane};
   const float* from[MAX_POINTS];
   for (int32_t phase = 0; phase < tiling->fold_down; phase++) {
     for (int32_t i = 0; i < tiling->down->points; i++) {

@@ -26,8 +26,10 @@ typedef struct {
 // How many pixels along an axis count as one, or 0 if the axis does not fit.
 int32_t fold_of(const WindowAxis* window, const WinogradAxis* axis);
 
-// False if the window does not suit these axes.
-bool tile_window(const Window* window, const WinogradAxis* down, const WinogradAxis* across, Tiling* tiling);
+// False if the window does not suit these axes. With `folds_width`, all pixels under a row of the filter count as one,
+// though these then overlap, and only the height is transformed.
+bool tile_window(const Window* window, const WinogradAxis* down, const WinogradAxis* across, bool folds_width,
+                 Tiling* tiling);
 
 // Neighbouring tiles of one row. `y` and `x` are those of the first output.
 typedef struct {
@@ -49,8 +51,8 @@ typedef struct {
   const float* zeros;
 } Strips;
 
-// For tiles of up to `width` channels, and their outputs.
-Status take_strips(Scratch* scratch, const Tiling* tiling, int32_t width, Strips* strips);
+// For the tiles, and for outputs of up to `out_width` channels.
+Status take_strips(Scratch* scratch, const Tiling* tiling, int32_t out_width, Strips* strips);
 
 // Some tiles in the transformed domain, as [point][tile][channel].
 typedef struct {

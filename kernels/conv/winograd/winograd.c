@@ -193,7 +193,8 @@ static Status run_job(Scratch* scratch, Job* job) {
   const int32_t fitting =
       job->filter.packed.data ? max_i32(MIN_GROUP_TILES << is_large, (int32_t)(GROUP_BYTES / tile_bytes)) : tiles;
   job->block_slices = max_i32(1, BLOCK_BYTES / 4 / job->filter.slice_floats);
-  job->group_tiles = round_up(divide_up(tiles, max_i32(1, (tiles + fitting / 3) / fitting)), tile_rows(conv->options));
+  job->group_tiles = round_up(divide_up(tiles, max_i32(1, (tiles + fitting / 3) / fitting)),
+                              tile_rows(&job->filter.packed, conv->options));
   const int32_t groups = divide_up(tiles, job->group_tiles);
   const bool is_shared = groups < 3 * parallel_threads();
   const double planes = (is_shared ? 1 : parallel_threads()) * tiling->points;
@@ -201,7 +202,7 @@ static Status run_job(Scratch* scratch, Job* job) {
   TRY(take_planes(scratch, planes, job->group_tiles, out_width, &job->products));
   // No product writes the rest of the last vector, which must not pass for a spoiled value.
   if (out_width > conv->out_channels) FILL_ZEROS(job->products.data, planes * job->products.plane);
-  TRY(take_strips(scratch, tiling, max_i32(in_width, out_width), &job->strips));
+  TRY(take_strips(scratch, tiling, out_width, &job->strips));
   const Epilogue* epilogue = conv->epilogue;
   job->finish = (Finish){epilogue->bias ? epilogue->bias : job->strips.zeros, epilogue->low, epilogue->high};
 

@@ -6,7 +6,9 @@ enum {
   OPTION_REDUCED_PRECISION = 2,
   OPTION_POISON = 4,
   OPTION_SPLIT = 8,
-  // Without either of these, the processor decides.
+  // Without either of these, the processor and the engine decide.
   OPTION_SHORT_TILE = 16,
   OPTION_TALL_TILE = 32,
+  // The engine's compiler leaves loads where they are, so that a tile may use every register.
+  OPTION_ORDERED_LOADS = 64,
 };

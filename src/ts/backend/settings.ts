@@ -9,7 +9,7 @@ export interface DebugOptions {
   poison?: boolean;
   /** Splits every op into several tasks, however small it is. */
   splitEveryOp?: boolean;
-  /** Forces the products' tile for x86, 'short', or that for other processors, 'tall'. Both give the same bits. */
+  /** Forces the products' tile for older engines on x86, 'short', or that for other processors, 'tall'. Both give the same bits. */
   tile?: 'short' | 'tall';
 }
 
@@ -26,12 +26,21 @@ interface Settings {
 
 export const settings: Settings = { heapLimit: Infinity, usePlatformFetch: false, debug: {} };
 
+/**
+ * Older versions of V8 move a tile's loads to its top, and then spill a tall tile. They are told by their lack of 64-bit
+ * tables, which came at about the time when that stopped. This module declares one.
+ */
+const HAS_ORDERED_LOADS =
+  typeof WebAssembly === 'object' &&
+  WebAssembly.validate(Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0, 4, 4, 1, 0x70, 4, 0));
+
 /** The OPTION_ bits of a call. */
 export function callOptions(): number {
   const { poison, splitEveryOp, tile } = settings.debug;
   return (
     (env().getBool('WASM_USE_WINOGRAD') ? ABI.OPTION_WINOGRAD : 0) |
     (env().getBool('WASM_ALLOW_REDUCED_PRECISION') ? ABI.OPTION_REDUCED_PRECISION : 0) |
+    (HAS_ORDERED_LOADS ? ABI.OPTION_ORDERED_LOADS : 0) |
     (poison ? ABI.OPTION_POISON : 0) |
     (splitEveryOp ? ABI.OPTION_SPLIT : 0) |
     (tile === 'short' ? ABI.OPTION_SHORT_TILE : tile === 'tall' ? ABI.OPTION_TALL_TILE : 0)

@@ -49,6 +49,10 @@ describe('Winograd convolution', () => {
     { image: [1, 75, 70, 3], taps: [7, 7], channels: 37, strides: 2 },
     { image: [2, 61, 64, 5], taps: [5, 6], channels: 24, strides: 2 },
     { image: [1, 99, 101, 3], taps: [11, 11], channels: 32, strides: 4 },
+    { image: [1, 43, 90, 8], taps: [3, 39], channels: 16 },
+    { image: [2, 33, 29, 13], taps: [7, 7], channels: 45 },
+    { image: [1, 41, 75, 7], taps: [3, 21], channels: 40, strides: [1, 2] },
+    { image: [1, 64, 75, 5], taps: [6, 21], channels: 40, strides: 2 },
   ];
   for (const { image, taps, channels, strides = 1 } of SHAPES) {
     it(`agrees on [${image}] with a ${taps.join('x')} filter of stride ${strides}, under every padding`, () => {

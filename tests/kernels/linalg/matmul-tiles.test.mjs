@@ -13,12 +13,24 @@ function expectSameBits(f) {
 }
 
 describe('the short and the tall tile of products', () => {
+  afterEach(() => tf.env().set('WASM_ALLOW_REDUCED_PRECISION', false));
+
   it('give the same bits for every count of rows', () => {
     for (const rows of [4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 99, 263]) {
       for (const columns of [5, 24, 70]) {
         const [a, b, bias] = [random(1, [rows, 27]), random(2, [27, columns]), random(3, [columns])];
         expectSameBits(() => tf.matMul(a, b));
         for (const activation of ['relu6', 'elu']) expectSameBits(() => tf.fused.matMul({ a, b, bias, activation }));
+      }
+    }
+  });
+
+  it('give the same bits with reduced precision', () => {
+    tf.env().set('WASM_ALLOW_REDUCED_PRECISION', true);
+    for (const rows of [4, 5, 6, 7, 9, 11, 13, 99, 263]) {
+      for (const depth of [72, 1700]) {
+        const [a, b, bias] = [random(1, [rows, depth]), random(2, [depth, 70]), random(3, [70])];
+        expectSameBits(() => tf.fused.matMul({ a, b, bias, activation: 'relu6' }));
       }
     }
   });

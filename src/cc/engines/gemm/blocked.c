@@ -220,7 +220,7 @@ Status multiply_blocked(Scratch* scratch, const Gemm* product, const Packed* b, 
       .rows = {.taps = taps, .run = product->depth / taps},
       .first_batch = batches.begin,
       .span = batches.end - batches.begin == 1 ? rows_in_band(product, batches.begin) : (Span){0, product->rows},
-      .tile_rows = b->rounded || b->narrow ? TILE_ROWS : tile_rows(product->options),
+      .tile_rows = tile_rows(b, product->options),
   };
   job.tiles = max_i32(1, (job.span.end - job.span.begin) / job.tile_rows);
   if (!plan_job(scratch, &job, false) && !plan_job(scratch, &job, true)) return FAILED;

@@ -27,7 +27,7 @@ ALWAYS_INLINE v128_t add_product(Values values, v128_t x, v128_t w, v128_t sum) 
 }
 
 // The test after each step serves a depth that is no multiple of `steps`. It also keeps the V8 of Node 22 and older
-// from moving all loads to the top, which would spill the sums.
+// from moving all loads to the top, which would spill the sums. Those get no tall tile, and pairs come in fours.
 ALWAYS_INLINE void add_products(Values values, int rows, int steps, Sums sums, const float* const* runs, const float* w,
                                 int32_t left) {
   const float* a[TALL_ROWS];
@@ -42,7 +42,7 @@ ALWAYS_INLINE void add_products(Values values, int rows, int steps, Sums sums, c
           IN_ORDER(sums[r][half]);
         }
       }
-      if (left == step + 1) return;
+      if ((values != PAIRS || rows == TILE_ROWS || step % 4 == 3) && left == step + 1) return;
     }
     left -= steps;
     w += 8 * steps;
@@ -90,13 +90,13 @@ ALWAYS_INLINE const float* multiply_panel(Values values, int rows, const Pass* p
 }
 
 // Between slices the sums wait in `out`.
-ALWAYS_INLINE const float* multiply_rounded_panel(const Pass* pass, const float* const* tap, const float* w,
+ALWAYS_INLINE const float* multiply_rounded_panel(int rows, const Pass* pass, const float* const* tap, const float* w,
                                                   const float* before, float* out) {
   NO_UNROLL for (int32_t taps = pass->taps, stride = 0;; tap += pass->pitch, before = out, stride = pass->out_stride) {
     Sums sums = {0};
-    add_products(PAIRS, TILE_ROWS, STEPS, sums, tap, w + 8, pass->run);
+    add_products(PAIRS, rows, STEPS, sums, tap, w + 8, pass->run);
     const v128_t scales[2] = {wasm_v128_load(w), wasm_v128_load(w + 4)};
-    UNROLL for (int r = 0; r < TILE_ROWS; r++, before += stride) {
+    UNROLL for (int r = 0; r < rows; r++, before += stride) {
       const v128_t scale = wasm_v128_load32_splat(tap[r] - ROUNDED_HEADER);
       OPAQUE(before);
       UNROLL for (int half = 0; half < 2; half++) {
@@ -105,8 +105,8 @@ ALWAYS_INLINE const float* multiply_rounded_panel(const Pass* pass, const float*
       }
     }
     w += 8 + 8 * pass->run;
-    if (--taps == 0) clamp_sums(TILE_ROWS, sums, pass);
-    store_sums(TILE_ROWS, sums, out, pass->out_stride);
+    if (--taps == 0) clamp_sums(rows, sums, pass);
+    store_sums(rows, sums, out, pass->out_stride);
     if (taps == 0) return w;
   }
 }
@@ -118,7 +118,7 @@ ALWAYS_INLINE void multiply_tiles(Values values, int rows, const Pass* pass) {
     float* out = pass->out + row * pass->out_stride;
     const float* const end = out + 8 * pass->panel_count;
     NO_UNROLL do {
-      w = values == PAIRS ? multiply_rounded_panel(pass, pass->runs + row, w, bias, out)
+      w = values == PAIRS ? multiply_rounded_panel(rows, pass, pass->runs + row, w, bias, out)
                           : multiply_panel(values, rows, pass, pass->runs + row, w, bias, out);
       bias += pass->bias_step;
       out += 8;
@@ -130,6 +130,7 @@ ALWAYS_INLINE void multiply_tiles(Values values, int rows, const Pass* pass) {
 void short_tiles(const Pass* pass) { multiply_tiles(FLOATS, TILE_ROWS, pass); }
 void tall_tiles(const Pass* pass) { multiply_tiles(FLOATS, TALL_ROWS, pass); }
 void rounded_tiles(const Pass* pass) { multiply_tiles(PAIRS, TILE_ROWS, pass); }
+void rounded_tall_tiles(const Pass* pass) { multiply_tiles(PAIRS, ROUNDED_TALL_ROWS, pass); }
 void integer_tiles(const Pass* pass) { multiply_tiles(INTEGERS, TILE_ROWS, pass); }
 
 void bare_tall_tiles(const Pass* pass) {

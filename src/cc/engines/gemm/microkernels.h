@@ -6,8 +6,9 @@
 #include "engines/gemm/lanes.h"
 #include "engines/gemm/tile.h"
 
-// XNNPACK's choice where there are 32 vector registers.
+// XNNPACK's choice where there are 32 vector registers, and also the most that fit the 15 which x86 has to spare.
 #define TALL_ROWS (HAS_FMA ? 6 : 5)
+#define ROUNDED_TALL_ROWS 5
 // The panels that a single row takes at once, so that it has as many sums in flight as a tile.
 #define ROW_PANELS 4
 
@@ -39,7 +40,7 @@ Microkernel short_tiles, tall_tiles, single_rows;
 Microkernel bare_tall_tiles;
 
 // For a rounded matrix, and rows from round_rows.
-Microkernel rounded_tiles, rounded_rows;
+Microkernel rounded_tiles, rounded_tall_tiles, rounded_rows;
 
 Microkernel integer_tiles;
 

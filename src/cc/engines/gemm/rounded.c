@@ -18,18 +18,24 @@
 #define MAX_SQUARES 0x1p100F
 
 // In cycles, for one tile of rows, as measured on x86 with FMA. The weights come from far caches.
-bool rounding_pays(const Gemm* product, const LocatedRows* located) {
-  if (!(product->options & OPTION_REDUCED_PRECISION) || !is_x86() || product->integers) return false;
-  // With a matrix for each product, one example's extreme values would decide for the others.
-  if (product->batches > 1 || product->b.reversed_taps || (!located && product->a.transposed)) return false;
-  if (product->depth > MAX_ROUNDED_DEPTH || product->columns < PANEL_COLUMNS) return false;
-  const float depth = (float)product->depth;
-  const float panels = (float)divide_up(product->columns, PANEL_COLUMNS);
-  const float tiles = (float)product->rows / TILE_ROWS;
-  const float gathering = located && located->taps > 1 ? 0.7F * depth + 18 * (float)located->taps : 0;
+float rounded_share(uint32_t options, int32_t rows, int32_t taps, int32_t run, int32_t columns) {
+  const float depth = (float)taps * (float)run;
+  if (!(options & OPTION_REDUCED_PRECISION) || !is_x86() || depth > MAX_ROUNDED_DEPTH || columns < PANEL_COLUMNS)
+    return 1;
+  const float panels = (float)divide_up(columns, PANEL_COLUMNS);
+  const float tiles = (float)rows / TILE_ROWS;
+  const float gathering = taps > 1 ? 0.7F * depth + 18 * (float)taps : 0;
   const float exact = panels * (tiles * (4 * depth + 12) + 4 * depth);
   const float rounded = panels * (tiles * (2.85F * depth + 22) + 2 * depth) + tiles * (2.2F * depth + 35 + gathering);
-  return rounded + 2000 < 0.95F * exact;
+  return rounded + 2000 < 0.95F * exact ? rounded / exact : 1;
+}
+
+bool rounding_pays(const Gemm* product, const LocatedRows* located) {
+  // With a matrix for each product, one example's extreme values would decide for the others.
+  if (product->integers || product->batches > 1 || product->b.reversed_taps || (!located && product->a.transposed))
+    return false;
+  const int32_t taps = located ? located->taps : 1;
+  return rounded_share(product->options, product->rows, taps, product->depth / taps, product->columns) < 1;
 }
 
 // Values i and i + 4 of eight, times their factors, as the halves of word i. Adding 1.5 * 2^23 rounds to a whole

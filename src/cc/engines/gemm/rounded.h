@@ -11,6 +11,9 @@
 // The floats before each slice of a rounded row, of which the first is its scale.
 #define ROUNDED_HEADER 4
 
+// The part of a product's time that rounding leaves. It is 1 where the options forbid it, or it does not pay.
+float rounded_share(uint32_t options, int32_t rows, int32_t taps, int32_t run, int32_t columns);
+
 // Whether the options allow it, and it is faster. `located` may be NULL.
 bool rounding_pays(const Gemm* product, const LocatedRows* located);
 

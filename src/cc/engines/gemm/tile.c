@@ -8,7 +8,7 @@
 #include "engines/gemm/microkernels.h"
 
 // A piece has about this many results, and at most this many rows before its remainder.
-#define PIECE_FLOATS 1536
+#define PIECE_FLOATS 2560
 #define PIECE_ROWS 132
 #define MAX_PIECE_ROWS (PIECE_ROWS + 2 * TALL_ROWS)
 
@@ -19,14 +19,18 @@ bool is_x86(void) {
   return signbit(first - INFINITE);
 }
 
-int32_t tile_rows(uint32_t options) {
-  const bool is_tall = options & OPTION_TALL_TILE || (!(options & OPTION_SHORT_TILE) && !is_x86());
-  return is_tall ? TALL_ROWS : TILE_ROWS;
+// Whether to multiply as on a processor with 32 vector registers.
+static bool has_many_registers(uint32_t options) { return options & OPTION_TALL_TILE || !is_x86(); }
+
+int32_t tile_rows(const Packed* packed, uint32_t options) {
+  const bool fits = !(options & OPTION_SHORT_TILE) && (options & OPTION_ORDERED_LOADS || has_many_registers(options));
+  if (!fits || packed->narrow || packed->integers) return TILE_ROWS;
+  return packed->rounded ? ROUNDED_TALL_ROWS : TALL_ROWS;
 }
 
 int32_t rows_of_piece(const ColumnBlock* block, int32_t left) {
   const int32_t wanted = epilogue_is_clamp(block->epilogue) ? PIECE_ROWS : divide_up(PIECE_FLOATS, block->columns);
-  const int32_t rows = round_up(min_i32(wanted, PIECE_ROWS), tile_rows(block->options));
+  const int32_t rows = round_up(min_i32(wanted, PIECE_ROWS), tile_rows(block->packed, block->options));
   return left < rows + TILE_ROWS ? left : rows;
 }
 
@@ -40,12 +44,15 @@ static void run_tiles(Microkernel* kernel, Pass pass, int32_t first_row, int32_t
 static void cover_rows(const ColumnBlock* block, const Pass* pass, int32_t rows) {
   const Packed* packed = block->packed;
   int32_t row = 0;
-  if (!packed->rounded && !packed->integers && tile_rows(block->options) == TALL_ROWS) {
-    const bool is_bare = !has_bias_or_bounds(block->epilogue) && pass->taps == 1;
-    // Two short tiles are better than a tall one and the rest.
-    const int32_t tiles = rows / TALL_ROWS - (rows > TALL_ROWS && rows % TALL_ROWS == 2 * TILE_ROWS - TALL_ROWS);
-    run_tiles(is_bare ? bare_tall_tiles : tall_tiles, *pass, 0, tiles);
-    row = tiles * TALL_ROWS;
+  const int32_t tall = tile_rows(packed, block->options);
+  if (tall > TILE_ROWS) {
+    const bool is_bare = !has_bias_or_bounds(block->epilogue) && pass->taps == 1 && has_many_registers(block->options);
+    // Short tiles take the place of a few tall ones, if then no row is left over.
+    int32_t tiles = rows / tall;
+    while (tiles >= 0 && (rows - tiles * tall) % TILE_ROWS > (tall % 2 ? 0 : 1)) tiles--;
+    if (tiles < 0) tiles = rows / tall;
+    run_tiles(packed->rounded ? rounded_tall_tiles : is_bare ? bare_tall_tiles : tall_tiles, *pass, 0, tiles);
+    row = tiles * tall;
   }
   Microkernel* kernel = packed->rounded ? rounded_tiles : packed->integers ? integer_tiles : short_tiles;
   const int32_t left = (rows - row) % TILE_ROWS;

@@ -18,8 +18,8 @@ typedef struct {
 // Multiplies `rows` rows that are `a_stride` apart, for a matrix of one tap. `out` is at the block's first column.
 void multiply_rows(const ColumnBlock* block, const float* a, int32_t a_stride, int32_t rows, float* out);
 
-// The rows of the tile that these options get. It changes no result's bits.
-int32_t tile_rows(uint32_t options);
+// The rows of the tile that this matrix and these options get. It changes no result's bits.
+int32_t tile_rows(const Packed* packed, uint32_t options);
 
 // Whether the processor is an x86, which has half the vector registers of others, and a fast 16-bit dot product.
 bool is_x86(void);
