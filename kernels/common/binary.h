@@ -20,6 +20,7 @@ typedef struct {
   bool compares;       // f32 and i32 return masks, and the result is bool
   bool unrolled;       // for an op of a few instructions, whose loop would otherwise cost as much as they do
   float cycles;        // the rough cost of an element, beyond that of a copy
+  FlatLoop* clamped;   // see Broadcast
 } BinaryRow;
 
 ALWAYS_INLINE v128_t call_binary(const void* lanes, const v128_t* x) { return ((BinaryLanes*)lanes)(x[0], x[1]); }
@@ -48,6 +49,7 @@ ALWAYS_INLINE void binary_loop(const BinaryRow* row, BinaryLanes* lanes, int32_t
       .c64 = map##_row.c64 ? map##_c64 : NULL,                                                         \
       .compares = map##_row.compares,                                                                  \
       .takes_scalars = map##_row.unrolled,                                                             \
+      .clamped = map##_row.clamped,                                                                    \
       .cycles = map##_row.cycles,                                                                      \
   };
 

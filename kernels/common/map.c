@@ -29,6 +29,8 @@ bool map_loop(const MapKernel* map, const Tensor* const* inputs, int32_t input_c
       .loop = loop_for(map, dtype),
       .scalar_inputs = map->takes_scalars && dtype_width(dtype) == 4 ? 3 : 0,
       .cycles = 0.5F + map->cycles,
+      .clamped = dtype == F32 ? map->clamped : NULL,
+      .clamp = dtype == F32 ? map->clamp : NULL,
   };
   loop->input_count = input_count;
   for (int32_t i = 0; i < input_count; i++) loop->inputs[i] = inputs[i];

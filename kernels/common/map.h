@@ -15,6 +15,9 @@ typedef struct {
   bool compares;       // the result is bool
   bool takes_scalars;  // the f32 and i32 loops take either of two inputs as a scalar
   float cycles;        // the rough cost of an element, beyond that of a copy
+  // For float32, as in Broadcast.
+  FlatLoop* clamped;
+  const Clamp* clamp;
 } MapKernel;
 
 Status map_prepare(Op* op);

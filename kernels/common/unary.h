@@ -14,10 +14,11 @@ typedef v128_t UnaryLanes(v128_t x);
 typedef struct {
   UnaryLanes* f32;
   UnaryLanes* i32;
-  UnaryLanes* bools;  // sixteen lanes
-  bool compares;      // f32 and i32 return masks, and the result is bool
-  bool unrolled;      // for an op of a few instructions, whose loop would otherwise cost as much as they do
-  float cycles;       // the rough cost of an element, beyond that of a copy
+  UnaryLanes* bools;   // sixteen lanes
+  bool compares;       // f32 and i32 return masks, and the result is bool
+  bool unrolled;       // for an op of a few instructions, whose loop would otherwise cost as much as they do
+  float cycles;        // the rough cost of an element, beyond that of a copy
+  const Clamp* clamp;  // see Broadcast
 } UnaryRow;
 
 ALWAYS_INLINE v128_t call_unary(const void* lanes, const v128_t* x) { return ((UnaryLanes*)lanes)(x[0]); }
@@ -38,6 +39,7 @@ ALWAYS_INLINE void unary_loop(const UnaryRow* row, UnaryLanes* lanes, int32_t wi
       .i32 = map##_row.i32 ? map##_i32 : NULL,                                               \
       .bools = map##_row.bools ? map##_bools : NULL,                                         \
       .compares = map##_row.compares,                                                        \
+      .clamp = map##_row.clamp,                                                              \
       .cycles = map##_row.cycles,                                                            \
   };
 

@@ -6,7 +6,9 @@
 
 static inline v128_t add_f32(v128_t a, v128_t b) { return wasm_f32x4_add(a, b); }
 static inline v128_t add_i32(v128_t a, v128_t b) { return wasm_i32x4_add(a, b); }
-BINARY_MAP(ADD, .f32 = add_f32, .i32 = add_i32, .c64 = add_f32, .unrolled = true)
+ALWAYS_INLINE v128_t add_lanes(UNUSED const void* context, const v128_t* x) { return add_f32(x[0], x[1]); }
+CLAMPED_LOOP(add_and_clamp, add_lanes, 2)
+BINARY_MAP(ADD, .f32 = add_f32, .i32 = add_i32, .c64 = add_f32, .unrolled = true, .clamped = add_and_clamp)
 BINARY_KERNEL(Add, ADD, NUMERIC)
 BINARY_KERNEL(AddV2, ADD, NUMERIC)
 

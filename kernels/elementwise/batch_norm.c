@@ -49,6 +49,8 @@ FLAT_LOOP(normalize_loop) {
   lane_loop((LaneOp){.apply = normalize_lanes, .inputs = 4, .width = 4, .unrolled = true}, count, out, inputs, 0);
 }
 
+CLAMPED_LOOP(normalize_and_clamp, normalize_lanes, 4)
+
 // Padded, since a tensor is read in whole vectors.
 static _Alignas(16) float one[8] = {1};
 static _Alignas(16) float zero[8] = {0};
@@ -60,8 +62,9 @@ static Elementwise gain_of(const Tensor* scale, const Tensor* variance, const Pl
 }
 
 static Elementwise normalized(const Tensor* x, const Tensor* mean, const Tensor* gain, const Tensor* offset) {
-  return (Elementwise){
-      {.loop = normalize_loop, .cycles = 0.75F}, {x, mean, gain, offset ? offset : &DEFAULT_OFFSET}, 4};
+  return (Elementwise){{.loop = normalize_loop, .cycles = 0.75F, .clamped = normalize_and_clamp},
+                       {x, mean, gain, offset ? offset : &DEFAULT_OFFSET},
+                       4};
 }
 
 static Status run(Op* op) {

@@ -6,11 +6,13 @@
 // -0 gives +0.
 static inline v128_t relu_f32(v128_t x) { return wasm_v128_andnot(x, wasm_f32x4_le(x, wasm_f32x4_const_splat(0))); }
 static inline v128_t relu_i32(v128_t x) { return wasm_i32x4_max(x, wasm_i32x4_const_splat(0)); }
-UNARY(Relu, .f32 = relu_f32, .i32 = relu_i32, .unrolled = true)
+static const Clamp RELU_CLAMP = {0, __builtin_inff(), 0};
+UNARY(Relu, .f32 = relu_f32, .i32 = relu_i32, .unrolled = true, .clamp = &RELU_CLAMP)
 
 static inline v128_t relu6_f32(v128_t x) { return wasm_f32x4_pmin(relu_f32(x), FLOATS(6)); }
 static inline v128_t relu6_i32(v128_t x) { return wasm_i32x4_min(relu_i32(x), INTS(6)); }
-UNARY(Relu6, .f32 = relu6_f32, .i32 = relu6_i32, .unrolled = true)
+static const Clamp RELU6_CLAMP = {0, 6, 0};
+UNARY(Relu6, .f32 = relu6_f32, .i32 = relu6_i32, .unrolled = true, .clamp = &RELU6_CLAMP)
 
 static inline v128_t prelu_f32(v128_t x, v128_t alpha) { return blend(is_negative(x), wasm_f32x4_mul(x, alpha), x); }
 BINARY_MAP(PRELU, .f32 = prelu_f32, .unrolled = true)
@@ -20,6 +22,7 @@ KERNEL(Prelu, .inputs = {{"x", AS_F32}, {"alpha", AS_F32}}, .prepare = map_prepa
 typedef struct {
   v128_t values[2];
   Tensor alpha;  // the first of them
+  Clamp clamp;   // both of them
 } Settings;
 
 static v128_t setting_as(DType dtype, double value) {
@@ -28,8 +31,9 @@ static v128_t setting_as(DType dtype, double value) {
 
 static Status prepare_with_settings(Op* op, DType dtype, double first, double second) {
   Settings* settings = OP_PLAN(op, Settings);
-  *settings =
-      (Settings){{setting_as(dtype, first), setting_as(dtype, second)}, {.data = settings, .dtype = dtype, .size = 1}};
+  *settings = (Settings){{setting_as(dtype, first), setting_as(dtype, second)},
+                         {.data = settings, .dtype = dtype, .size = 1},
+                         {(float)first, (float)second, -0.0F}};
   TRY(op_convert_input(op, 0, dtype));
   return op_declare_output(op, dtype, op_input(op, 0)->shape);
 }
@@ -96,7 +100,10 @@ static Status clip_prepare(Op* op) {
 
 static bool clip_loop(const Op* op, Elementwise* loop) {
   const Tensor* x = op_input(op, 0);
-  const Broadcast how = {.loop = x->dtype == F32 ? clip_f32_loop : clip_i32_loop, .params = op->plan, .cycles = 0.5F};
+  const Broadcast how = {.loop = x->dtype == F32 ? clip_f32_loop : clip_i32_loop,
+                         .params = op->plan,
+                         .cycles = 0.5F,
+                         .clamp = x->dtype == F32 ? &OP_PLAN(op, const Settings)->clamp : NULL};
   *loop = (Elementwise){how, {x}, 1};
   return true;
 }

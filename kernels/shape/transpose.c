@@ -64,4 +64,55 @@ static bool merge_transposes(Node* second) {
   return true;
 }
 
-RULE(Transpose, merge_transposes)
+// The node that makes the first input, if it is a pad or a unary op that nothing else uses.
+static Node* commuting_producer(const Node* node) {
+  Node* producer = node->inputs[0].value->producer;
+  const bool is_unary = producer && producer->kernel->elementwise && producer->input_count == 1;
+  return sole_producer(node, 0, is_unary ? producer->kernel->name : "PadV2");
+}
+
+// Makes a transpose run before its producer, and returns its new node.
+static Node* swap_with_producer(Node* transpose, Node* producer, const int32_t* order) {
+  const Operand source = producer->inputs[0];
+  const int32_t rank = source.tensor.shape.rank;
+  int32_t pairs[2][MAX_RANK][2];
+  const Op* pad = producer->kernel->elementwise ? NULL : node_prepare(producer);
+  if (pad && attr_tuple(pad, "paddings", 0, 2 * rank, pairs[0][0]) != OK) return NULL;
+  Node* moved = program_add_node(transpose->program, producer->previous, transpose->kernel, 1, 1);
+  Operand between = {program_add_value(transpose->program, source.value->width, source.tensor.size), source.tensor};
+  for (int32_t i = 0; i < rank; i++) {
+    between.tensor.shape.dims[i] = source.tensor.shape.dims[order[i]];
+    __builtin_memcpy(pairs[1][i], pairs[0][order[i]], sizeof **pairs);
+  }
+  if (transpose->program->out_of_memory || (pad && !set_attr(producer, "paddings", pairs[1][0], 2 * rank))) return NULL;
+  moved->attrs = transpose->attrs;
+  node_set_input(moved, 0, source);
+  node_set_output(moved, 0, between);
+  node_set_input(producer, 0, between);
+  node_set_output(producer, 0, transpose->outputs[0]);
+  node_remove(transpose);
+  return moved;
+}
+
+// Graphs that came from PyTorch have a transpose on each side of a convolution, and an activation or a pad between
+// those.
+static bool hoist_transpose(Node* transpose) {
+  const Node* top = transpose;
+  while (commuting_producer(top)) top = commuting_producer(top);
+  const bool meets_transpose = sole_producer(top, 0, "Transpose");
+  Plan plan;
+  bool changed = false;
+  // Even if it meets none, a pad may then be absorbed by what follows.
+  for (Node* producer; transpose && (producer = commuting_producer(transpose)); changed = true) {
+    const Operand* source = producer->inputs;
+    if (!meets_transpose && producer->kernel->elementwise) break;
+    if (!source->value || source->tensor.dtype != transpose->inputs[0].tensor.dtype || !read_order(transpose, &plan) ||
+        !moves_elements(&source->tensor.shape, plan.order))
+      break;
+    transpose = swap_with_producer(transpose, producer, plan.order);
+  }
+  if (transpose && merge_transposes(transpose)) program_count(transpose->program, "merge_transposes");
+  return changed;
+}
+
+RULE(Transpose, hoist_transpose)

@@ -16,6 +16,15 @@ const OPS = {
   },
   scalar: (x, _, c) => tf[c.pick('add', 'mul', 'pow')](x, c.pick(0.5, 2, 3)),
   settings: (x, _, c) => (c.pick(0, 1) ? tf.clipByValue(x, -0.5, 0.7) : tf[c.pick('leakyRelu', 'step')](x, 0.1)),
+  clamps(x, y, c) {
+    const clamp = (z) => c.pick(tf.relu, tf.relu6, (v) => tf.clipByValue(v, c.pick(-1, -0, 0), c.pick(-0, 0, 0.5)))(z);
+    return clamp(clamp(tf.add(x, c.pick(x, y))));
+  },
+  channelsFirst(x, _, c) {
+    const inside = [(z) => tf[c.pick(...UNARY)](z), (z) => tf.pad(z, [[0, 0], [0, c.pick(0, 1)], [1, 0], [1, 2]]), tf.clone]; // prettier-ignore
+    const planar = c.pick(...inside)(c.pick(...inside)(tf.transpose(x, [0, 3, 1, 2])));
+    return tf.transpose(planar, c.pick([0, 2, 3, 1], [0, 2, 3, 1], [0, 3, 2, 1]));
+  },
   select: (x, y) => tf.where(tf.logicalNot(tf.greater(x, y)), x, tf.ones(x.shape)),
   cast: (x) => tf.cast(tf.add(tf.cast(x, 'int32'), tf.scalar(1, 'int32')), 'float32'),
   batchNorm(x, _, c) {

@@ -6,6 +6,9 @@ import { agree, disposeCompiled, expectReplayed, random } from './support.mjs';
 const IMAGE = [1, 18, 20, 16];
 const BORDER = [[0, 0], [1, 1], [1, 1], [0, 0]]; // prettier-ignore
 
+/** Threads take longer bands. */
+const large = (count) => count * (cwasm.getThreadsCount() > 1 ? 4 * cwasm.getThreadsCount() : 1);
+
 /** Each case is a function of an image, and of a function that gives weights of a shape. */
 const CASES = {
   drop_dead_call: {
@@ -36,6 +39,18 @@ const CASES = {
     'holds back': {
       'from channels that come first': (x, w) => tf.relu(tf.conv2d(x, w([1, 1, 18, 4]), 1, 'same', 'NCHW')),
       'from a step that needs the whole result': (x, w, y = tf.matMul(x, w([16, 8]))) => tf.sub(y, tf.max(y)),
+    },
+  },
+  absorb_clamp: {
+    applies: {
+      'to a sum that is -0': (x) => tf.relu(tf.add(tf.mul(x, 0), tf.mul(x, 0))),
+      'to a clip, which keeps -0': (x) => tf.clipByValue(tf.add(tf.mul(x, 0), tf.mul(x, 0)), 0, 1),
+      'to a clip after a ReLU': (x, w) => tf.clipByValue(tf.relu(tf.batchNorm(x, w([16]), tf.abs(w([16])))), 0, 0.5),
+      'to the first of two that do not combine': (x) => tf.clipByValue(tf.relu(tf.add(x, x)), -1, -0),
+    },
+    'holds back': {
+      'from a sum that is returned': (x, _, y = tf.add(x, x)) => [y, tf.relu(y)],
+      'from int32': (x, _, y = tf.cast(tf.mul(x, 9), 'int32')) => tf.relu6(tf.add(y, y)),
     },
   },
   split_batch_norm: {
@@ -71,6 +86,18 @@ const CASES = {
     },
     'holds back': { 'across a reshape': (x) => tf.transpose(tf.reshape(tf.transpose(x), [18, 320])) },
   },
+  hoist_transpose: {
+    applies: {
+      'through an activation and a pad': (x) =>
+        tf.transpose(tf.pad(tf.leakyRelu(tf.transpose(x, [0, 3, 1, 2])), BORDER.with(3, [2, 3])), [0, 2, 3, 1]),
+      'through a pad alone': (x) => tf.transpose(tf.pad(x, BORDER, 7), [0, 2, 3, 1]),
+    },
+    'holds back': {
+      'from an activation that follows no transpose': (x) => tf.transpose(tf.relu(x)),
+      'from a pad that is returned': (x, _, y = tf.pad(x, BORDER)) => [y, tf.transpose(y)],
+      'from a change of dtype': (x) => tf.transpose(tf.isNaN(tf.transpose(x))),
+    },
+  },
   write_into_concat: {
     applies: {
       'along the channels': (x, w) => tf.concat([tf.relu(tf.conv2d(x, w([3, 3, 16, 16]), 1, 'same')), x], 3),
@@ -84,14 +111,16 @@ const CASES = {
   run_in_bands: {
     applies: {
       'to an inverted residual': (x, w) => {
-        const wide = tf.relu6(tf.conv2d(tf.tile(x, [1, 4, 3, 1]), w([1, 1, 16, 96]), 1, 'same'));
-        return tf.conv2d(tf.depthwiseConv2d(wide, w([3, 3, 96, 1]), 1, 'same'), w([1, 1, 96, 16]), 1, 'same');
+        const wide = tf.relu6(tf.conv2d(tf.tile(x, [1, large(5), 3, 1]), w([1, 1, 16, 96]), 1, 'same'));
+        return tf.conv2d(tf.depthwiseConv2d(wide, w([3, 3, 96, 1]), 1, 'same'), w([1, 1, 96, 4]), 1, 'same');
       },
-      'to a layer norm': (x, _, y = tf.neg(tf.tile(x, [200, 1, 1, 1]))) => tf.div(y, tf.mean(tf.square(y), -1, true)),
+      'to a layer norm': (x, _, y = tf.neg(tf.tile(x, [large(100), 1, 1, 1]))) =>
+        tf.max(tf.div(y, tf.mean(tf.square(y), -1, true)), -1),
     },
     'holds back': {
       'from small images': (x, w) => tf.depthwiseConv2d(tf.neg(x), w([3, 3, 16, 1]), 1, 'same'),
-      'from a mean over all rows': (x, _, y = tf.neg(tf.tile(x, [200, 1, 1, 1]))) => tf.div(y, tf.mean(y, 0, true)),
+      'from a mean over all rows': (x, _, y = tf.neg(tf.tile(x, [large(200), 1, 1, 1]))) =>
+        tf.max(tf.div(y, tf.mean(y, 0, true)), -1),
     },
   },
 };

@@ -9,6 +9,8 @@ typedef struct Member {
   Step step;
   Value* values[MAX_LOOP_INPUTS + 1];  // NULL for a literal
   float cycles;
+  FlatLoop* clamped;  // the loop to which it may change, so as to take a clamp in
+  Clamp* clamp;       // what it is, or has taken in
 } Member;
 
 // What has joined a node. These are indexed by the node's position.
@@ -32,11 +34,14 @@ static Member* as_member(const Node* node) {
   if (!op || !node->kernel->elementwise(op, &loop)) return NULL;
   Member member = {
       .step = {.loop = loop.how.loop, .scalar_inputs = loop.how.scalar_inputs, .input_count = loop.input_count},
-      .cycles = loop.how.cycles};
+      .cycles = loop.how.cycles,
+      .clamped = loop.how.clamped};
+  if (loop.how.clamp) member.clamp = copy_of(node->program, loop.how.clamp, sizeof(Clamp));
   for (int32_t i = 0; i < loop.input_count; i++) {
     const Tensor* input = loop.inputs[i];
     StepOperand* operand = &member.step.operands[i];
     if (input->dtype == C64 || !step_place_input(operand, input, result, loop.how.scalar_inputs >> i & 1)) return NULL;
+    if (operand->place == PLACE_SCALAR) member.clamped = NULL;
     const size_t index = ((uintptr_t)input - (uintptr_t)op->inputs) / sizeof *input;
     if (index < (size_t)op->input_count && input->dtype == node->inputs[index].tensor.dtype) {
       member.values[i] = node->inputs[index].value;
@@ -71,17 +76,40 @@ static Node* choose_leader(Node* node, const Member* member, const Group* groups
   return node;
 }
 
+// A clamp of a result that nothing else uses joins that result's loop.
+static bool absorb_clamp(Member* last, const Member* next) {
+  Value** result = last ? &last->values[last->step.input_count] : NULL;
+  if (!last || !last->clamped || !next->clamp || next->values[0] != *result || (*result)->uses > 1) return false;
+  Clamp* clamp = last->clamp;
+  if (!clamp) {
+    last->step.params = last->clamp = next->clamp;
+  } else if (next->clamp->low <= clamp->low && next->clamp->high > __builtin_fmaxf(clamp->low, 0)) {
+    *clamp = (Clamp){clamp->low, __builtin_fminf(clamp->high, next->clamp->high), clamp->zero + next->clamp->zero};
+  } else {
+    return false;
+  }
+  last->step.loop = last->clamped;
+  last->step.scalar_inputs = 0;
+  *result = next->values[1];
+  return true;
+}
+
 static void join(Node* node, Member* member, Group* groups) {
   Node* leader = choose_leader(node, member, groups);
   Group* group = &groups[leader->position];
-  *(group->last ? &group->last->next : &group->first) = member;
-  group->last = member;
-  group->count++;
+  const bool is_absorbed = absorb_clamp(group->last, member);
+  if (is_absorbed) {
+    program_count(node->program, "absorb_clamp");
+  } else {
+    *(group->last ? &group->last->next : &group->first) = member;
+    group->last = member;
+    group->count++;
+  }
   group->size = node->outputs[0].tensor.size;
   node->outputs[0].value->producer = leader;
   // From here on only the operands of the step count as uses.
   for (int32_t i = 0; i < node->input_count; i++) node_set_input(node, i, (Operand){0});
-  for (int32_t i = 0; i < member->step.input_count; i++) {
+  for (int32_t i = 0; i < member->step.input_count && !is_absorbed; i++) {
     if (member->values[i]) member->values[i]->uses++;
   }
   if (leader == node) {

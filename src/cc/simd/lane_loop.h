@@ -66,3 +66,23 @@ ALWAYS_INLINE void lane_loop(LaneOp op, int32_t count, char* out, const void* co
   }
   store_last_bytes(out, y, op.compares ? bytes / 4 : bytes);
 }
+
+typedef struct {
+  v128_t (*apply)(const void* context, const v128_t* inputs);
+  v128_t low;
+  v128_t high;
+  v128_t zero;
+} ClampedLanes;
+
+ALWAYS_INLINE v128_t apply_and_clamp(const void* context, const v128_t* inputs) {
+  const ClampedLanes* lanes = context;
+  return wasm_f32x4_add(clamp_f32(lanes->apply(NULL, inputs), lanes->low, lanes->high), lanes->zero);
+}
+
+// Defines a FlatLoop that follows a float32 function with the Clamp in its `params`. It takes no scalars.
+#define CLAMPED_LOOP(name, function, input_count)                                                                   \
+  FLAT_LOOP(name) {                                                                                                 \
+    const Clamp* clamp = params;                                                                                    \
+    const ClampedLanes lanes = {function, splat(clamp->low), splat(clamp->high), splat(clamp->zero)};               \
+    lane_loop((LaneOp){apply_and_clamp, &lanes, input_count, .width = 4, .unrolled = true}, count, out, inputs, 0); \
+  }

@@ -12,6 +12,9 @@ typedef struct {
   const void* params;
   uint32_t scalar_inputs;  // the inputs that the loop can take as a scalar; the engine spreads the others out
   float cycles;            // the rough cost of an element
+  // These let a program save a pass. Either may be NULL.
+  FlatLoop* clamped;   // a CLAMPED_LOOP of the same function
+  const Clamp* clamp;  // what the loop is, if it is one
 } Broadcast;
 
 // Widens *shape so that `other` broadcasts to it, or fails.

@@ -4,8 +4,8 @@
 #include "engines/copy/copy_plane.h"
 #include "engines/nest.h"
 
-// The elements of a block: many enough to hide a step's call, and few enough that a dozen operands fit L1.
-#define BLOCK 512
+// The elements of a block: many enough to hide a step's call, and few enough that several operands fit L1.
+#define BLOCK 1024
 // A period or run this long pays for a block of its own.
 #define LONG 64
 
