@@ -45,12 +45,11 @@ ALWAYS_INLINE void lane_loop(LaneOp op, int32_t count, char* out, const void* co
   int32_t bytes = count * op.width;
   NO_UNROLL for (; op.unrolled && bytes >= 64; bytes -= 64, advance_inputs(&in, 64), out += op.compares ? 16 : 64) {
     v128_t y[4];
-    UNROLL for (int32_t i = 0; i < 4; i++) y[i] = apply_at(op, &in, scalars, i);
-    if (op.compares) {
-      wasm_v128_store(out, masks_to_bools(y[0], y[1], y[2], y[3]));
-    } else {
-      UNROLL for (int32_t i = 0; i < 4; i++) wasm_v128_store(out + 16 * i, y[i]);
+    UNROLL for (int32_t i = 0; i < 4; i++) {
+      y[i] = apply_at(op, &in, scalars, i);
+      if (!op.compares) wasm_v128_store(out + 16 * i, y[i]);
     }
+    if (op.compares) wasm_v128_store(out, masks_to_bools(y[0], y[1], y[2], y[3]));
   }
   if (bytes == 0) return;
   v128_t y;

@@ -29,7 +29,7 @@ bool step_place_input(StepOperand* operand, const Tensor* input, const Tensor* r
     // A block ends where the period does.
     return operand->run * input->size >= min_i32(result->size, LONG);
   }
-  const bool is_tiled = input->size < LONG || (input->size <= BLOCK && result->size >= 16 * BLOCK);
+  const bool is_tiled = input->size < LONG || (input->size <= BLOCK / 2 && result->size >= 4 * BLOCK);
   operand->place = input->size == 1 && takes_scalar ? PLACE_SCALAR : is_tiled ? PLACE_TILED : PLACE_REPEATED;
   return true;
 }
