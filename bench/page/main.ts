@@ -80,4 +80,4 @@ byId('selection').addEventListener('submit', (event) => {
 // A canvas keeps the colours that it was drawn with.
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => showResults(results));
 showResults(results);
-setStatus(location.search ? 'Ready.' : 'Press Run to time three networks. It takes about half a minute.');
+setStatus(location.search ? 'Ready.' : 'Press Run to time three networks. It takes about a minute.');

@@ -26,6 +26,13 @@ ALWAYS_INLINE v128_t add_product(Values values, v128_t x, v128_t w, v128_t sum) 
   return wasm_i32x4_add(sum, values == PAIRS ? wasm_i32x4_dot_i16x8(x, w) : wasm_i32x4_mul(x, w));
 }
 
+// WebKit takes a splat whose address has a constant offset through a general register, which costs a tile a third of
+// its speed. Hiding the offset costs V8 a few percent, so only the binary that WebKit runs does it.
+ALWAYS_INLINE v128_t splat_from(const float* value) {
+  if (!HAS_FMA) OPAQUE(value);
+  return wasm_v128_load32_splat(value);
+}
+
 // The test after each step serves a depth that is no multiple of `steps`. It also keeps the V8 of Node 22 and older
 // from moving all loads to the top, which would spill the sums. Those get no tall tile, and pairs come in fours.
 ALWAYS_INLINE void add_products(Values values, int rows, int steps, Sums sums, const float* const* runs, const float* w,
@@ -36,7 +43,7 @@ ALWAYS_INLINE void add_products(Values values, int rows, int steps, Sums sums, c
     UNROLL for (int step = 0; step < steps; step++) {
       const v128_t panel[2] = {wasm_v128_load(w + 8 * step), wasm_v128_load(w + 8 * step + 4)};
       UNROLL for (int r = 0; r < rows; r++) {
-        const v128_t x = wasm_v128_load32_splat(a[r] + step);
+        const v128_t x = splat_from(a[r] + step);
         UNROLL for (int half = 0; half < 2; half++) {
           sums[r][half] = add_product(values, x, panel[half], sums[r][half]);
           IN_ORDER(sums[r][half]);

@@ -2,7 +2,7 @@
 //
 // The depth is cut into equal slices. In each, a row or column is scaled to a fixed Euclidean length, which by
 // Cauchy-Schwarz keeps the sum within int32. Each 8 values become 4 words, of values i and i + 4. In a rounded
-// Packed, a tap is a slice and `run` counts words. docs/products.md derives the error's bound.
+// Packed, a tap is a slice and `run` counts words. docs/accuracy.md derives the error's bound.
 #pragma once
 
 #include "engines/gemm/gemm.h"
