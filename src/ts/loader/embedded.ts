@@ -3,7 +3,7 @@ import { toByteArray } from 'base64-js';
 import { applyDelta } from 'fossil-delta';
 import type { Variant } from './platform';
 
-/** See embeddedBinaries in scripts/build/binaries.mjs. */
+/** See embeddedBinaries in scripts/build/bundles.mjs. */
 declare const BUILD_EMBEDDED: { base: string; deltas: Record<Variant, string> };
 
 const decoded = new Map<Variant, Uint8Array>();
