@@ -35,6 +35,16 @@ const CASES = {
     applies: {
       'to a residual': (x, w) => tf.relu(tf.add(x, tf.conv2d(x, w([3, 3, 16, 16]), 1, 'same'))),
       'to a product': (x, w) => tf.tanh(tf.matMul(x, w([16, 8]))),
+      'to a product of several narrow blocks': (x, w, a = tf.reshape(x, [10, 576])) =>
+        tf.add(tf.fused.matMul({ a, b: w([576, 131]), bias: w([131]), activation: 'elu' }), w([10, 131])),
+      'to a batch of such products': (x, w) =>
+        tf.mul(tf.matMul(tf.reshape(tf.tile(x, [4, 1, 1, 1]), [2, 20, 576]), w([2, 576, 131])), w([131])),
+      'to a grouped convolution': (x, w) => {
+        const attrs = { strides: 1, pad: 'same', dataFormat: 'NHWC', dilations: 1, groups: 4 };
+        return tf.mul(tf.engine().runKernel('Conv2D', { x, filter: w([3, 3, 4, 20]) }, attrs), w([20]));
+      },
+      'to a deep convolution inside a concat': (x, w) =>
+        tf.concat([x, tf.mul(tf.conv2d(x, w([5, 5, 16, 131]), 1, 'same', 'NHWC', 2), w([131]))], 3),
     },
     'holds back': {
       'from channels that come first': (x, w) => tf.relu(tf.conv2d(x, w([1, 1, 18, 4]), 1, 'same', 'NCHW')),

@@ -14,6 +14,8 @@
 // Each group reads the whole filter, so it has at least this many tiles. Twice that when the filter outgrows L2.
 #define MIN_GROUP_TILES 16
 #define LARGE_FILTER_BYTES (1024 * 1024)
+// A model with a filter of this size reads it from main memory.
+#define HUGE_FILTER_BYTES (8 * 1024 * 1024)
 // The columns of a matrix that stay in L1 while a group's tiles pass by.
 #define BLOCK_BYTES (16 * 1024)
 
@@ -24,6 +26,7 @@ typedef struct {
   Span rows;      // of tiles
   bool* spoiled;  // for each of `rows`: a NaN or an infinity has spread over one of its tiles
   Filter filter;
+  bool is_streamed;
   int32_t block_slices;
   Strips strips;
   Finish finish;
@@ -59,6 +62,7 @@ static void multiply_point(const Group* group, int32_t point, Span columns, cons
       .out_stride = group->products.width,
       .epilogue = &NO_EPILOGUE,
       .options = job->conv->options,
+      .is_streamed = job->is_streamed,
   };
   multiply_rows(&block, group->inputs.data + point * group->inputs.plane, group->inputs.width, group->tiles,
                 group->products.data + point * group->products.plane + columns.begin);
@@ -189,10 +193,12 @@ static Status run_job(Scratch* scratch, Job* job) {
   const double tile_bytes = 4.0 * tiling->points * ((double)in_width + out_width);
   // A large filter that is not cached need never be whole, if all tiles in one group take less room.
   TRY(prepare_filter(scratch, conv, tiling, __builtin_fmax(LARGE_FILTER_BYTES, tiles * tile_bytes), &job->filter));
-  const bool is_large = 4.0 * matrix_count(tiling) * (double)job->filter.matrix_floats > LARGE_FILTER_BYTES;
+  const double filter_bytes = 4.0 * matrix_count(tiling) * (double)job->filter.matrix_floats;
+  const bool is_large = filter_bytes > LARGE_FILTER_BYTES;
   const int32_t fitting =
       job->filter.packed.data ? max_i32(MIN_GROUP_TILES << is_large, (int32_t)(GROUP_BYTES / tile_bytes)) : tiles;
-  job->block_slices = max_i32(1, BLOCK_BYTES / 4 / job->filter.slice_floats);
+  job->is_streamed = tiles == TILE_ROWS && filter_bytes > HUGE_FILTER_BYTES;
+  job->block_slices = job->is_streamed ? job->filter.slices : max_i32(1, BLOCK_BYTES / 4 / job->filter.slice_floats);
   job->group_tiles = round_up(divide_up(tiles, max_i32(1, (tiles + fitting / 3) / fitting)),
                               tile_rows(&job->filter.packed, conv->options));
   const int32_t groups = divide_up(tiles, job->group_tiles);

@@ -171,6 +171,16 @@ describe('Winograd convolution', () => {
     }
   });
 
+  it('streams a huge filter past four tiles, with the bits of a first call', () => {
+    const [x, filter] = [toTensor(random(1, [1, 8, 7, 251])), toTensor(random(2, [3, 3, 251, 275]))];
+    const convolve = () => tf.conv2d(x, filter, 1, 'same');
+    const cached = () => tf.memory().heapBytesInCaches;
+    const [empty, first] = [cached(), toPlain(convolve())];
+    for (let call = 0; call < 2; call++) expectTensor(convolve(), first);
+    assert.ok(cached() - empty > 8 * MiB);
+    expectCloseToDirect(convolve);
+  });
+
   it('gives way to the direct algorithm when its filter does not fit the heap', () => {
     const [x, filter] = [toTensor(random(1, [1, 64, 64, 256])), toTensor(random(2, [3, 3, 256, 256]))];
     const convolve = () => tf.conv2d(x, filter, 1, 'same');

@@ -17,6 +17,8 @@
 #define MAX_GROUP_FLOATS (256 * 1024)
 // When one block holds all the weights, a group of rounded rows may as well stay in L1.
 #define SMALL_GROUP_FLOATS 4096
+// Each step is a call for each row of a block. If that has fewer columns than this, steps wait for whole rows.
+#define MIN_STEP_COLUMNS 256
 
 // What a thread has prepared. Its arrays follow it.
 typedef struct {
@@ -31,7 +33,8 @@ typedef struct {
   const Gemm* product;
   const Packed* b;
   const LocatedRows* located;
-  Rows rows;  // without the runs
+  Epilogue epilogue;  // the part that is applied block by block
+  Rows rows;          // without the runs
   int32_t first_batch;
   Span span;  // holds the rows of every product
   int32_t tile_rows;
@@ -131,7 +134,7 @@ static void multiply_block(const Job* job, float* memory, int32_t group, int32_t
       .column = matrix * b->columns + column,
       .columns = min_i32(job->block_panels * packed_panel_columns(b), b->columns - column),
       .out_stride = product->out_stride,
-      .epilogue = product->epilogue,
+      .epilogue = &job->epilogue,
       .options = product->options,
   };
   Matrices weights = product->b;
@@ -210,6 +213,16 @@ static bool plan_job(Scratch* scratch, Job* job, bool is_frugal) {
   return true;
 }
 
+// The rest of the epilogue has been applied, and `matrices` results lie side by side.
+static void apply_waiting_steps(const Gemm* product, int32_t matrices) {
+  Epilogue steps = NO_EPILOGUE;
+  steps.steps = product->epilogue->steps;
+  Gemm whole = *product;
+  whole.epilogue = &steps;
+  whole.columns *= matrices;
+  apply_epilogue(&whole);
+}
+
 Status multiply_blocked(Scratch* scratch, const Gemm* product, const Packed* b, const LocatedRows* located) {
   const Span batches = batches_in_band(product);
   const int32_t taps = located ? located->taps : 1;
@@ -217,6 +230,7 @@ Status multiply_blocked(Scratch* scratch, const Gemm* product, const Packed* b, 
       .product = product,
       .b = b,
       .located = located,
+      .epilogue = *product->epilogue,
       .rows = {.taps = taps, .run = product->depth / taps},
       .first_batch = batches.begin,
       .span = batches.end - batches.begin == 1 ? rows_in_band(product, batches.begin) : (Span){0, product->rows},
@@ -224,7 +238,9 @@ Status multiply_blocked(Scratch* scratch, const Gemm* product, const Packed* b, 
   };
   job.tiles = max_i32(1, (job.span.end - job.span.begin) / job.tile_rows);
   if (!plan_job(scratch, &job, false) && !plan_job(scratch, &job, true)) return FAILED;
+  if (job.blocks > 1 && job.block_panels * packed_panel_columns(b) < MIN_STEP_COLUMNS) job.epilogue.steps = NULL;
   const float cycles = 20 + (float)(job.block_panels * job.tile_rows) * (3 + (float)packed_panel_floats(b) / 8);
   parallel_for((batches.end - batches.begin) * job.groups * job.blocks * job.group_tiles, cycles, multiply_items, &job);
+  if (job.epilogue.steps != product->epilogue->steps) apply_waiting_steps(product, job.blocks / job.matrix_blocks);
   return OK;
 }

@@ -15,15 +15,26 @@
 
 // The steps of depth that share one advance of the pointers.
 #define STEPS 8
+// The panels that a streamed tile reads in turns, and the steps of a turn.
+#define STREAMS 4
+#define TURN_STEPS 16
 
 typedef enum { FLOATS, PAIRS, INTEGERS } Values;
 
 // Two vectors for each row of a tile, or for each panel of a single row.
 typedef v128_t Sums[TALL_ROWS][2];
 
-ALWAYS_INLINE v128_t add_product(Values values, v128_t x, v128_t w, v128_t sum) {
-  if (values == FLOATS) return madd(x, w, sum);
-  return wasm_i32x4_add(sum, values == PAIRS ? wasm_i32x4_dot_i16x8(x, w) : wasm_i32x4_mul(x, w));
+// One step of one row. Whole numbers take both products first, which spreads them better over the processor's units.
+ALWAYS_INLINE void add_step(Values values, v128_t x, const v128_t panel[2], v128_t sums[2]) {
+  v128_t products[2];
+  UNROLL for (int half = 0; half < 2 && values != FLOATS; half++) {
+    products[half] = values == PAIRS ? wasm_i32x4_dot_i16x8(x, panel[half]) : wasm_i32x4_mul(x, panel[half]);
+    IN_ORDER(products[half]);
+  }
+  UNROLL for (int half = 0; half < 2; half++) {
+    sums[half] = values == FLOATS ? madd(x, panel[half], sums[half]) : wasm_i32x4_add(sums[half], products[half]);
+    IN_ORDER(sums[half]);
+  }
 }
 
 // WebKit takes a splat whose address has a constant offset through a general register, which costs a tile a third of
@@ -42,13 +53,7 @@ ALWAYS_INLINE void add_products(Values values, int rows, int steps, Sums sums, c
   NO_UNROLL for (;;) {
     UNROLL for (int step = 0; step < steps; step++) {
       const v128_t panel[2] = {wasm_v128_load(w + 8 * step), wasm_v128_load(w + 8 * step + 4)};
-      UNROLL for (int r = 0; r < rows; r++) {
-        const v128_t x = splat_from(a[r] + step);
-        UNROLL for (int half = 0; half < 2; half++) {
-          sums[r][half] = add_product(values, x, panel[half], sums[r][half]);
-          IN_ORDER(sums[r][half]);
-        }
-      }
+      UNROLL for (int r = 0; r < rows; r++) add_step(values, splat_from(a[r] + step), panel, sums[r]);
       if ((values != PAIRS || rows == TILE_ROWS || step % 4 == 3) && left == step + 1) return;
     }
     left -= steps;
@@ -140,6 +145,40 @@ void rounded_tiles(const Pass* pass) { multiply_tiles(PAIRS, TILE_ROWS, pass); }
 void rounded_tall_tiles(const Pass* pass) { multiply_tiles(PAIRS, ROUNDED_TALL_ROWS, pass); }
 void integer_tiles(const Pass* pass) { multiply_tiles(INTEGERS, TILE_ROWS, pass); }
 
+// The panels that lie `apart` from `first` on take turns, between which their sums wait on the stack.
+NOINLINE static void take_turns(const Pass* pass, int32_t first, int32_t apart) {
+  Sums waiting[STREAMS];
+  Sums* end = waiting;
+  NO_UNROLL for (int32_t panel = first; panel < pass->panel_count; panel += apart, end++) {
+    UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) {
+      end[0][i / 2][i % 2] = wasm_v128_load(pass->bias + panel * pass->bias_step + i % 2 * 4);
+    }
+  }
+  const int32_t gap = apart * pass->panel_floats;
+  NO_UNROLL for (int32_t done = 0; done < pass->run; done += TURN_STEPS) {
+    const int32_t steps = min_i32(TURN_STEPS, pass->run - done);
+    const float* w = pass->panels + first * pass->panel_floats + 8 + 8 * done;
+    const float* runs[TILE_ROWS];
+    UNROLL for (int r = 0; r < TILE_ROWS; r++) runs[r] = pass->runs[r] + done;
+    NO_UNROLL for (Sums* turn = waiting; turn != end; turn++, w += gap) {
+      Sums sums;
+      OPAQUE(turn);
+      UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) sums[i / 2][i % 2] = turn[0][i / 2][i % 2];
+      add_products(FLOATS, TILE_ROWS, STEPS, sums, runs, w, steps);
+      UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) turn[0][i / 2][i % 2] = sums[i / 2][i % 2];
+    }
+  }
+  NO_UNROLL for (Sums* turn = waiting; turn != end; turn++, first += apart) {
+    clamp_sums(TILE_ROWS, *turn, pass);
+    store_sums(TILE_ROWS, *turn, pass->out + 8 * first, pass->out_stride);
+  }
+}
+
+void streamed_tile(const Pass* pass) {
+  const int32_t apart = divide_up(pass->panel_count, STREAMS);
+  for (int32_t first = 0; first < apart; first++) take_turns(pass, first, apart);
+}
+
 void bare_tall_tiles(const Pass* pass) {
   static const struct xnn_f32_default_params NO_PARAMS;
   for (int32_t row = 0; row < TALL_ROWS * pass->tiles; row += TALL_ROWS) {
@@ -169,10 +208,7 @@ ALWAYS_INLINE void multiply_row(Values values, const Pass* pass, int32_t row, in
     NO_UNROLL for (const float* a = start; a != end; a++) {
       const v128_t x = wasm_v128_load32_splat(a);
       UNROLL for (int p = 0; p < ROW_PANELS; p++) {
-        UNROLL for (int half = 0; half < 2; half++) {
-          sums[p][half] = add_product(values, x, wasm_v128_load(w[p] + 4 * half), sums[p][half]);
-          IN_ORDER(sums[p][half]);
-        }
+        add_step(values, x, (v128_t[]){wasm_v128_load(w[p]), wasm_v128_load(w[p] + 4)}, sums[p]);
         w[p] += 8;
         OPAQUE(w[p]);
       }

@@ -36,6 +36,10 @@ typedef void Microkernel(const Pass* pass);
 // The tile of the last is one row.
 Microkernel short_tiles, tall_tiles, single_rows;
 
+// For a streamed block. Main memory cannot keep up with so few rows, but it is faster when read at several places at
+// once. From a cache this is a tenth slower than short_tiles.
+Microkernel streamed_tile;
+
 // For one tap, no bias and no clamp.
 Microkernel bare_tall_tiles;
 

@@ -30,6 +30,9 @@ static inline float* out_of_batch(const Gemm* product, int32_t batch) {
 // Multiplies by tiles. If `b` has no data, each thread packs the columns that it needs. `located` may be NULL.
 Status multiply_blocked(Scratch* scratch, const Gemm* product, const Packed* b, const LocatedRows* located);
 
+// For the results that no microkernel finishes.
+void apply_epilogue(const Gemm* product);
+
 // Whether a product uses its weights too little to repay packing them.
 bool is_best_in_place(const Gemm* product);
 

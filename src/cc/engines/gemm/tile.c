@@ -43,6 +43,7 @@ static void run_tiles(Microkernel* kernel, Pass pass, int32_t first_row, int32_t
 
 static void cover_rows(const ColumnBlock* block, const Pass* pass, int32_t rows) {
   const Packed* packed = block->packed;
+  if (block->is_streamed) return streamed_tile(pass);
   int32_t row = 0;
   const int32_t tall = tile_rows(packed, block->options);
   if (tall > TILE_ROWS) {

@@ -13,6 +13,7 @@ typedef struct {
   int32_t out_stride;
   const Epilogue* epilogue;
   uint32_t options;  // which may force a tile
+  bool is_streamed;  // from main memory; only for a float32 matrix of one tap, and exactly TILE_ROWS rows
 } ColumnBlock;
 
 // Multiplies `rows` rows that are `a_stride` apart, for a matrix of one tap. `out` is at the block's first column.
