@@ -52,7 +52,7 @@ add_binary(threaded-simd kernels-simd)
 add_binary(threaded-relaxed-simd kernels-relaxed-simd)
 
 # For tests alone. The sanitizers' runtime needs Emscripten's glue, and a heap that never grows keeps the shim's
-# views valid without a hook.
+# views valid. The functions of base/host.h are added to the glue's when it starts.
 function(add_test_build name)
   add_kernels(kernels-${name} 5x8-wasmsimd -O1 -g -Wno-pass-failed ${ARGN})
   add_executable(${name} src/cc/base/parallel.c $<TARGET_OBJECTS:kernels-${name}>)
@@ -60,6 +60,7 @@ function(add_test_build name)
   target_compile_options(${name} PRIVATE ${COMMON_OPTIONS} -g ${ARGN})
   target_link_options(${name} PRIVATE
     -O1 -g2 ${ARGN} --no-entry -sMODULARIZE -sENVIRONMENT=node -sSTACK_SIZE=4MB -sINITIAL_MEMORY=1400MB
+    -sERROR_ON_UNDEFINED_SYMBOLS=0 -sWARN_ON_UNDEFINED_SYMBOLS=0
     -sEXPORTED_FUNCTIONS=__emscripten_stack_restore,_emscripten_stack_get_current)
 endfunction()
 

@@ -15,7 +15,7 @@
  */
 export function readAbi(binary) {
   const memory = new WebAssembly.Memory({ initial: 32, maximum: 64 });
-  const imports = { env: { memory, on_heap_growth() {} } };
+  const imports = { env: { memory, on_heap_growth() {}, on_full_heap() {}, engine_log: Math.log } };
   const { exports } = new WebAssembly.Instance(new WebAssembly.Module(binary), imports);
   const wasm = /** @type {Record<string, (index?: number) => number>} */ (exports);
   wasm._initialize();

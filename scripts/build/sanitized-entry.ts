@@ -5,7 +5,7 @@ import { engine } from '@tensorflow/tfjs-core';
 import { BackendWasm } from '../../src/ts/backend/backend';
 import { Pool } from '../../src/ts/loader/pool';
 import { state } from '../../src/ts/loader/start';
-import { Runtime, type WasmExports } from '../../src/ts/backend/runtime';
+import { hostFunctions, Runtime, type WasmExports } from '../../src/ts/backend/runtime';
 
 export * from '../../src/ts/entries/node';
 
@@ -17,6 +17,10 @@ async function instantiate(): Promise<NonNullable<typeof state.running>> {
   let exports!: WebAssembly.Exports;
   await createRequire(__filename)(`${BUILD_GLUE}.js`)({
     instantiateWasm(imports: WebAssembly.Imports, done: (...args: unknown[]) => void) {
+      Object.assign(
+        imports.env,
+        hostFunctions(() => runtime),
+      );
       const instance = new WebAssembly.Instance(module, imports);
       exports = instance.exports;
       done(instance, module);
@@ -28,7 +32,11 @@ async function instantiate(): Promise<NonNullable<typeof state.running>> {
       if (/Sanitizer|runtime error/.test(line)) process.once('exit', () => (process.exitCode = 1));
     },
   });
-  const runtime = new Runtime(exports as unknown as WasmExports, exports.memory as WebAssembly.Memory, Infinity);
+  const runtime: Runtime = new Runtime(
+    exports as unknown as WasmExports,
+    exports.memory as WebAssembly.Memory,
+    Infinity,
+  );
   return { binary: { module, variant: 'simd', origin: BUILD_GLUE }, runtime, pool: new Pool(runtime) };
 }
 

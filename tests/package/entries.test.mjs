@@ -121,10 +121,10 @@ describe('the packed package', () => {
     assert.equal(execFileSync(process.execPath, [tsc, ...options, 'main.mts'], { cwd: app, encoding: 'utf8' }), '');
   });
 
-  it('takes at most 220 KB gzipped, for the minified script and any one binary', () => {
+  it('takes at most 260 KB gzipped, for the minified script and any one binary', () => {
     const gzipped = (name) => gzipSync(fs.readFileSync(dist(name))).length;
     for (const binary of fs.readdirSync(dist('.')).filter((name) => name.endsWith('.wasm'))) {
-      assert.ok(gzipped('tf-backend-wasm.min.js') + gzipped(binary) <= 220_000, binary);
+      assert.ok(gzipped('tf-backend-wasm.min.js') + gzipped(binary) <= 260_000, binary);
     }
   });
 

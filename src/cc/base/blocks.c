@@ -1,6 +1,7 @@
 #include "base/blocks.h"
 
 #include "base/heap.h"
+#include "base/host.h"
 #include "base/poison.h"
 #include "base/weight_cache.h"
 
@@ -8,7 +9,8 @@ EXPORT(block_allocate) void* block_allocate(double bytes) {
   void* block = heap_allocate(bytes);
   if (block || !(bytes <= heap_limit())) return block;
   weight_cache_drop_unused();
-  return heap_allocate(bytes);
+  block = heap_allocate(bytes);
+  return block || !on_full_heap() ? block : heap_allocate(bytes);
 }
 
 void* block_allocate_or_fail(double bytes, bool poisoned) {

@@ -1,10 +1,11 @@
-// The memory of tensors and scratch: blocks of the heap, to which the weight cache gives way.
+// The memory of tensors and scratch: blocks of the heap, to which the weight cache and programs give way.
 #pragma once
 
 #include "base/base.h"
 #include "base/status.h"
 
-// Returns a block aligned to 16 bytes, or NULL. Drops the weight cache before it gives up.
+// Returns a block aligned to 16 bytes, or NULL. Before it gives up, it drops the weight cache, and then the programs
+// that are not running.
 void* block_allocate(double bytes);
 
 // The same, but it records the error. A poisoned block is filled with garbage, its slack included.

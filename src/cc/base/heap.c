@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/host.h"
+
 #define PAGE 65536.0
 // The last page stays unused, so that no address one past a block wraps to zero.
 #define ADDRESS_SPACE (4294967296.0 - PAGE)
@@ -27,7 +29,6 @@ static size_t allocated;
 static Header* header_of(const void* block) { return (Header*)((const char*)block - GUARD_BYTES) - 1; }
 
 #if !__has_feature(address_sanitizer)
-__attribute__((import_name("on_heap_growth"))) void on_heap_growth(void);
 extern char __heap_base;  // NOLINT(bugprone-reserved-identifier): the linker's name
 
 // Growing costs the engine a garbage collection, so it is done by half at a time where the limit allows.

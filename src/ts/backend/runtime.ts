@@ -40,7 +40,17 @@ export interface HeapUsage {
   heapBytesInCaches: number;
 }
 
+/** What src/cc/base/host.h declares. The runtime does not exist yet when a binary is instantiated with them. */
+export const hostFunctions = (runtime: () => Runtime): WebAssembly.ModuleImports => ({
+  engine_log: Math.log,
+  on_full_heap: (): boolean => runtime().onFullHeap(),
+  on_heap_growth: (): void => runtime().refreshViews(),
+});
+
 export class Runtime {
+  /** Frees what can be made again, and returns whether there was any. It runs inside an allocation, so it must make none. */
+  onFullHeap = (): boolean => false;
+
   // Growth outdates these, so never keep one across a call that can allocate.
   bytes!: Uint8Array;
   ints!: Int32Array;
@@ -50,7 +60,7 @@ export class Runtime {
   readonly record: number;
   private readonly stackTop: number;
 
-  /** `exports` must be initialised, and its heap's growth must call `refreshViews`. */
+  /** `exports` must be initialised, and have this runtime's `hostFunctions`. */
   constructor(
     readonly exports: WasmExports,
     readonly memory: WebAssembly.Memory,

@@ -1,7 +1,7 @@
 // Starts the backend on the fastest binary that works here, and keeps the reasons for each step down.
 import { engine, env } from '@tensorflow/tfjs-core';
 import { BackendWasm } from '../backend/backend';
-import { Runtime, type WasmExports } from '../backend/runtime';
+import { hostFunctions, Runtime, type WasmExports } from '../backend/runtime';
 import { settings } from '../backend/settings';
 import { BinaryFinder, messageOf, type Binary } from './binaries';
 import { compilingObstacle, hasSimd, registerFlags, roundsOnce } from './features';
@@ -46,7 +46,7 @@ async function launch(platform: Platform, binary: Binary, threads: number): Prom
   const imports = {
     env: {
       memory,
-      on_heap_growth: (): void => runtime.refreshViews(),
+      ...hostFunctions(() => runtime),
       milliseconds: (): number => clock.now(),
       on_first_job: (): void => pool.launchPending(),
     },
@@ -55,7 +55,7 @@ async function launch(platform: Platform, binary: Binary, threads: number): Prom
   if (binary.variant.includes('relaxed') && !roundsOnce(exports.square_plus))
     throw new Error('it needs fused multiply-add');
   exports._initialize();
-  const runtime = new Runtime(exports, memory, maximum * PAGE_BYTES);
+  const runtime: Runtime = new Runtime(exports, memory, maximum * PAGE_BYTES);
   runtime.setLimit(settings.heapLimit);
   const pool = new Pool(runtime);
   if (threaded && threads > 1) await pool.start(platform, binary.module, threads);

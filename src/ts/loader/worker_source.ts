@@ -4,7 +4,9 @@
 const WORK = `({ module, memory, stackTop, thread, crew }, report) => {
   let wasm;
   try {
-    wasm = new WebAssembly.Instance(module, { env: { memory, on_heap_growth() {}, on_first_job() {}, milliseconds() {} } }).exports;
+    // A worker calls none of the imported functions.
+    const env = new Proxy({ memory }, { get: (known, name) => known[name] || (() => {}) });
+    wasm = new WebAssembly.Instance(module, { env }).exports;
   } catch (error) {
     return report(String(error));
   }
