@@ -4,11 +4,14 @@
 const CLASSES = 'they are classes';
 const SEARCH = 'its results come from a greedy search';
 const NO_INPUT = 'it takes no tensor';
+const SEED_ONLY = 'its only input is a seed';
 const TEXT = 'it works on strings';
 const NO_CLOSED_FORM = 'it has no closed form';
 
 /** @type {Record<string, string>} */
 export const WITHOUT_GRADIENT = {
+  AleaNormal: SEED_ONLY,
+  AleaUniform: SEED_ONLY,
   CombinedNonMaxSuppression: SEARCH,
   Draw: 'it has no result',
   Fill: NO_INPUT,
