@@ -13,6 +13,7 @@ export const WITHOUT_GRADIENT = {
   AleaNormal: SEED_ONLY,
   AleaUniform: SEED_ONLY,
   CombinedNonMaxSuppression: SEARCH,
+  DecodeElements: 'it takes the bytes of a file',
   Draw: 'it has no result',
   Fill: NO_INPUT,
   FromPixels: NO_INPUT,

@@ -4,6 +4,7 @@ import path from 'node:path';
 import esbuild from 'esbuild';
 import { createDelta } from 'fossil-delta';
 import { DIST, VARIANTS } from './binaries.mjs';
+import { FORMATS } from './package-exports.mjs';
 import { ROOT, UserError } from './shell.mjs';
 
 const CORE = '@tensorflow/tfjs-core';
@@ -25,6 +26,18 @@ const UMD_START = `(function (root, factory) {
     Object.keys(api).forEach(function (name) {
       Object.defineProperty(wasm, name, { enumerable: true, get: function () { return api[name]; }, set: function () {} });
     });
+  }
+})(globalThis, function (core) {
+var module = {}, require = function () { return core; };`;
+/** For an entry point beside the main one, whose functions join those of tf.wasm. */
+const addOnStart = (/** @type {string} */ name) => `(function (root, factory) {
+  if (typeof exports === 'object' && typeof module === 'object') {
+    module.exports = factory(require('${CORE}'));
+  } else if (typeof define === 'function' && define.amd) {
+    define(['${CORE}'], factory);
+  } else {
+    if (!root.tf || !root.tf.wasm) throw new Error('tfjs-backend-cwasm/${name}: load tf-backend-wasm.js before this script.');
+    Object.assign(root.tf.wasm, factory(root.tf));
   }
 })(globalThis, function (core) {
 var module = {}, require = function () { return core; };`;
@@ -119,6 +132,26 @@ export function buildConstants({ stamp, abi }) {
   return Object.fromEntries(Object.entries(facts).map(([name, value]) => [name, JSON.stringify(value)]));
 }
 
+/**
+ * Writes NAME.mjs for the CommonJS file NAME.js, so that `import` and `require` share one state.
+ * @param {string} name
+ * @param {string[]} exported
+ */
+function publishWrapper(name, exported) {
+  const named = `export const { ${exported.join(', ')} } = api;`;
+  publish(`${name}.mjs`, `import api from './${name}.js';\n${named}\nexport default api;\n`);
+}
+
+/** @param {string} name the loader of a format of model files */
+async function bundleFormat(name) {
+  const esm = await bundleEntry(`entries/${name}`, { format: 'esm' });
+  publish(`${name}.mjs`, esm.text);
+  const { text: script } = await bundleEntry(`entries/${name}`, { format: 'cjs' });
+  await publishWithMinified([name], `${addOnStart(name)}\n${script}${UMD_END}\n`);
+  publish(`${name}.node.js`, (await bundleEntry(`entries/${name}_node`, { platform: 'node', target: 'node20' })).text);
+  publishWrapper(`${name}.node`, esm.exports);
+}
+
 /** @param {import('./binaries.mjs').Build} build */
 export async function bundle(build) {
   const define = buildConstants(build);
@@ -145,12 +178,10 @@ export async function bundle(build) {
       `${name}.js`,
       (await bundleEntry(`entries/${entry}`, { define, platform: 'node', target: 'node20', plugins })).text,
     );
-    // A wrapper, so that `import` and `require` share one state.
-    publish(
-      `${name}.mjs`,
-      `import api from './${name}.js';\nexport const { ${esm.exports.join(', ')} } = api;\nexport default api;\n`,
-    );
+    publishWrapper(name, esm.exports);
   }
+
+  for (const name of FORMATS) await bundleFormat(name);
 
   const { text: workerModule } = await bundleEntry('loader/worker_source', { format: 'esm' });
   const { BROWSER_WORKER } = await import(`data:text/javascript,${encodeURIComponent(workerModule)}`);

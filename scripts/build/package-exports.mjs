@@ -3,31 +3,57 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { ROOT, UserError } from './shell.mjs';
 
+/** The formats of model files whose loaders have an entry point. */
+export const FORMATS = ['onnx', 'tflite'].filter((name) => fs.existsSync(path.join(ROOT, `src/ts/entries/${name}.ts`)));
+
 /**
- * @param {{ module: string, browserScript: string, node: string, workerd: string }} files names in dist/, without their endings
+ * @typedef {object} Files names in dist/
+ * @property {string} module
+ * @property {string} workerd
+ * @property {string} browserScript
+ * @property {string} node without its ending, as are the next two
+ * @property {string} types
+ * @property {string} nodeTypes
+ */
+
+/**
+ * @param {Files} files
  * @returns {object}
  */
-function conditions({ module, browserScript, node, workerd }) {
-  const target = (/** @type {string} */ types, /** @type {string} */ file) => ({
-    types: `./dist/${types}`,
+function conditions({ module, workerd, browserScript, node, types, nodeTypes }) {
+  const target = (/** @type {string} */ declarations, /** @type {string} */ file) => ({
+    types: `./dist/${declarations}`,
     default: `./dist/${file}`,
   });
-  const esm = target('index.d.mts', `${module}.js`);
-  const commonJs = target('index.d.ts', `${node}.js`);
+  const esm = target(`${types}.d.mts`, module);
+  const commonJs = target(`${types}.d.ts`, `${node}.js`);
   return {
-    workerd: target('index.d.mts', `${workerd}.js`),
-    browser: { module: esm, import: esm, default: target('index.d.ts', `${browserScript}.js`) },
-    node: { import: target('node.d.mts', `${node}.mjs`), default: commonJs },
+    workerd: target(`${types}.d.mts`, workerd),
+    browser: { module: esm, import: esm, default: target(`${types}.d.ts`, browserScript) },
+    node: { import: target(`${nodeTypes}.d.mts`, `${node}.mjs`), default: commonJs },
     require: commonJs,
     default: esm,
   };
 }
 
+/** @param {string} name */
+const formatConditions = (name) =>
+  conditions({
+    module: `${name}.mjs`,
+    workerd: `${name}.mjs`,
+    browserScript: `${name}.js`,
+    node: `${name}.node`,
+    types: name,
+    nodeTypes: `${name}.node`,
+  });
+
 const MAIN_FILES = {
-  module: 'index',
-  browserScript: 'tf-backend-wasm',
+  module: 'index.js',
+  workerd: 'workerd.js',
+  browserScript: 'tf-backend-wasm.js',
   node: 'tf-backend-wasm.node',
-  workerd: 'workerd',
+  types: 'index',
+  nodeTypes: 'node',
 };
 const MAIN = conditions(MAIN_FILES);
 /** The paths by which programs import tfjs-backend-wasm. */
@@ -35,8 +61,9 @@ const MAIN_PATHS = ['.', './dist/index', './dist/index.js', './dist/backend_wasm
 
 const EXPORTS = {
   ...Object.fromEntries(MAIN_PATHS.map((name) => [name, MAIN])),
-  './inline': conditions({ ...MAIN_FILES, module: 'inline', browserScript: 'inline.node', node: 'inline.node' }),
-  './slim': conditions({ ...MAIN_FILES, module: 'slim' }),
+  './inline': conditions({ ...MAIN_FILES, module: 'inline.js', browserScript: 'inline.node.js', node: 'inline.node' }),
+  './slim': conditions({ ...MAIN_FILES, module: 'slim.js' }),
+  ...Object.fromEntries(['onnx', 'tflite'].map((name) => [`./${name}`, formatConditions(name)])),
   './package.json': './package.json',
   ...Object.fromEntries(['js', 'mjs', 'ts', 'wasm'].map((ending) => [`./dist/*.${ending}`, `./dist/*.${ending}`])),
   './dist/*': './dist/*.js',

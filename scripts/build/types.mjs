@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { DIST } from './binaries.mjs';
+import { FORMATS } from './package-exports.mjs';
 import { ROOT, run } from './shell.mjs';
 
 const TYPES = path.join(ROOT, 'build', 'types');
@@ -24,13 +25,24 @@ export function publishTypes() {
     const options =
       '--declaration --emitDeclarationOnly --stripInternal --noCheck --strict --target es2022 --moduleResolution bundler';
     const tsc = path.join(ROOT, 'node_modules', 'typescript', 'bin', 'tsc');
-    run(process.execPath, [tsc, 'src/ts/index.ts', '--outDir', staging, ...options.split(' ')]);
+    const roots = ['src/ts/index.ts', ...FORMATS.map((name) => `src/ts/entries/${name}.ts`)];
+    run(process.execPath, [tsc, ...roots, '--outDir', staging, ...options.split(' ')]);
     fs.renameSync(staging, TYPES);
   }
   fs.cpSync(TYPES, path.join(DIST, 'types'), { recursive: true });
-  fs.writeFileSync(path.join(DIST, 'index.d.ts'), "export * from './types/index';\n");
-  fs.writeFileSync(path.join(DIST, 'index.d.mts'), "export * from './types/index.js';\n");
-  const nodeTypes =
-    "import * as api from './types/index.js';\nexport * from './types/index.js';\nexport default api;\n";
-  fs.writeFileSync(path.join(DIST, 'node.d.mts'), nodeTypes);
+  publishEntry('index', 'index', 'node');
+  for (const name of FORMATS) publishEntry(`entries/${name}`, name, `${name}.node`);
+}
+
+/**
+ * @param {string} source a file of src/ts, without its ending
+ * @param {string} name
+ * @param {string} nodeName for `import` under Node, which has a default export too
+ */
+function publishEntry(source, name, nodeName) {
+  const all = `export * from './types/${source}.js';\n`;
+  fs.writeFileSync(path.join(DIST, `${name}.d.ts`), `export * from './types/${source}';\n`);
+  fs.writeFileSync(path.join(DIST, `${name}.d.mts`), all);
+  const withDefault = `import * as api from './types/${source}.js';\n${all}export default api;\n`;
+  fs.writeFileSync(path.join(DIST, `${nodeName}.d.mts`), withDefault);
 }

@@ -1,4 +1,6 @@
 // Everything that the package exports, from every entry point.
+import './graph/services';
+
 export * from './api';
 export { BackendWasm, type WasmModule } from './backend/backend';
 export type { HeapUsage } from './backend/runtime';

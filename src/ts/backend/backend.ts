@@ -104,6 +104,16 @@ export class BackendWasm extends KernelBackend {
     return this.write(this.view(address, dtype, size), [size], dtype);
   }
 
+  /** @internal A new dataId for elements that are given as their bytes. Those that are missing are 0. */
+  writeBytes(bytes: Uint8Array, shape: number[], dtype: DataType): object {
+    const size = util.sizeFromShape(shape);
+    const address = this.runtime.allocate(size * WIDTHS[dtype], 'write');
+    const block = this.runtime.bytes.subarray(address, address + size * WIDTHS[dtype]);
+    block.set(bytes);
+    block.fill(0, bytes.length);
+    return this.adopt(address, undefined, dtype, size);
+  }
+
   override write(values: BackendValues | null, shape: number[], dtype: DataType): object {
     const dataId = {};
     this.move(dataId, values, shape, dtype, 1);

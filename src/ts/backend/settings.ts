@@ -34,8 +34,22 @@ const HAS_ORDERED_LOADS =
   typeof WebAssembly === 'object' &&
   WebAssembly.validate(Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0, 4, 4, 1, 0x70, 4, 0));
 
+let pinnedOptions: number | undefined;
+
+/** Makes the kernels that `work` calls ignore what has become of the flags since `options` were read. */
+export function withCallOptions<T>(options: number, work: () => T): T {
+  const outer = pinnedOptions;
+  pinnedOptions = options;
+  try {
+    return work();
+  } finally {
+    pinnedOptions = outer;
+  }
+}
+
 /** The OPTION_ bits of a call. */
 export function callOptions(): number {
+  if (pinnedOptions !== undefined) return pinnedOptions;
   const { poison, splitEveryOp, tile } = settings.debug;
   return (
     (env().getBool('WASM_USE_WINOGRAD') ? ABI.OPTION_WINOGRAD : 0) |

@@ -56,6 +56,13 @@ export class Signature {
   }
 }
 
+export function forEachTensor(value: unknown, visit: (tensor: Tensor) => void): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (isTensor(value)) visit(value);
+  else if (Array.isArray(value)) for (const item of value) forEachTensor(item, visit);
+  else if (isPlainObject(value)) for (const key in value) forEachTensor(value[key], visit);
+}
+
 /** A copy of a structure that has a Signature, with f(tensor) for each tensor and variable. */
 export function mapTensors<T>(value: T, f: (tensor: Tensor) => Tensor): T {
   if (isTensor(value)) return f(value) as T;
