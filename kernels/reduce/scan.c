@@ -1,6 +1,9 @@
 // Cumsum and Cumprod. A float32 total is kept in float64, so that it stays accurate along millions of elements.
 #include "kernels/reduce/lines.h"
 
+// A matrix is the [length, inner] elements of one `outer`. Up to this many stay in L1 while their columns are scanned.
+#define SMALL_MATRIX 1024
+
 typedef enum { ADD_F32, MULTIPLY_F32, ADD_I32, MULTIPLY_I32 } Step;
 
 typedef struct {
@@ -72,6 +75,51 @@ ALWAYS_INLINE void scan_four_rows(Step step, const Scan* scan, int32_t first_row
   }
 }
 
+// Four adjacent rows of 1 to 3 elements, as a vector for each column.
+ALWAYS_INLINE void load_short_rows(const int32_t* x, int length, v128_t columns[4]) {
+  if (length == 1) {
+    columns[0] = wasm_v128_load(x);
+  } else if (length == 2) {
+    columns[0] = wasm_i32x4_shuffle(wasm_v128_load(x), wasm_v128_load(x + 4), 0, 2, 4, 6);
+    columns[1] = wasm_i32x4_shuffle(wasm_v128_load(x), wasm_v128_load(x + 4), 1, 3, 5, 7);
+  } else {
+    load_four_rows(x, (const int32_t[]){0, 3, 6, 9}, columns);
+  }
+}
+
+ALWAYS_INLINE void store_short_rows(int32_t* out, int length, v128_t columns[4]) {
+  if (length == 1) {
+    wasm_v128_store(out, columns[0]);
+  } else if (length == 2) {
+    wasm_v128_store(out, wasm_i32x4_shuffle(columns[0], columns[1], 0, 4, 1, 5));
+    wasm_v128_store(out + 4, wasm_i32x4_shuffle(columns[0], columns[1], 2, 6, 3, 7));
+  } else {
+    columns[3] = columns[2];
+    transpose_4x4(columns);
+    // Each row overwrites the spare lane of the one before it.
+    UNROLL for (int i = 0; i < 4; i++) store_lanes(out + 3 * i, columns[i], i < 3 ? 4 : 3);
+  }
+}
+
+// The items [begin, end), each of four rows, for a constant `length` from 1 to 3.
+ALWAYS_INLINE void scan_short_rows(Step step, const Scan* scan, int length, int32_t begin, int32_t end) {
+  const bool exclusive = scan->exclusive;
+  const bool reverse = scan->reverse;
+  const int32_t* x = scan->x + 4 * length * begin;
+  int32_t* out = scan->out + 4 * length * begin;
+  NO_UNROLL for (int32_t item = begin; item < end; item++, x += 4 * length, out += 4 * length) {
+    v128_t columns[4];
+    load_short_rows(x, length, columns);
+    Totals totals = first_totals(step);
+    if (reverse) {
+      UNROLL for (int i = length - 1; i >= 0; i--) columns[i] = advance(step, exclusive, &totals, columns[i]);
+    } else {
+      UNROLL for (int i = 0; i < length; i++) columns[i] = advance(step, exclusive, &totals, columns[i]);
+    }
+    store_short_rows(out, length, columns);
+  }
+}
+
 // A row that is alone has nothing for the other lanes, and scalars take the same steps in half the time.
 ALWAYS_INLINE void scan_one_row(Step step, const Scan* scan, int32_t row) {
   const int32_t length = scan->lines.length;
@@ -116,15 +164,67 @@ ALWAYS_INLINE void scan_strip(Step step, const Scan* scan, int32_t item) {
   }
 }
 
-ALWAYS_INLINE void scan_items(Step step, const Scan* scan, int32_t begin, int32_t end) {
-  for (int32_t item = begin; item < end; item++) {
-    if (scan->lines.inner > 1) {
-      scan_strip(step, scan, item);
-    } else if (4 * item + 1 < scan->lines.outer) {
+// Scans `count` adjacent columns, a constant up to 4, in each of the matrices [begin, end). The totals stay in
+// registers.
+ALWAYS_INLINE void scan_columns(Step step, const Scan* scan, int32_t column, int count, int32_t begin, int32_t end) {
+  const Lines lines = scan->lines;
+  const bool exclusive = scan->exclusive;
+  const int32_t stride = scan->reverse ? -lines.inner : lines.inner;
+  const int32_t first = column + (scan->reverse ? (lines.length - 1) * lines.inner : 0);
+  const int32_t* x = scan->x;
+  int32_t* out = scan->out;
+  NO_UNROLL for (int32_t matrix = begin; matrix < end; matrix++) {
+    Totals totals = first_totals(step);
+    int32_t offset = matrix * lines.length * lines.inner + first;
+    NO_UNROLL for (int32_t left = lines.length; left > 0; left--, offset += stride) {
+      store_lanes(out + offset, advance(step, exclusive, &totals, wasm_v128_load(x + offset)), count);
+    }
+  }
+}
+
+// For matrices that are small or at most a vector wide, where a strip's setup would outweigh its work.
+ALWAYS_INLINE void scan_matrices(Step step, const Scan* scan, int32_t begin, int32_t end) {
+  const int32_t inner = scan->lines.inner;
+  const int32_t together = max_i32(1, SMALL_MATRIX / (scan->lines.length * inner));
+  for (int32_t first = begin; first < end; first += together) {
+    const int32_t stop = min_i32(first + together, end);
+    NO_UNROLL for (int32_t column = 0; column < inner; column += 4) {
+      if (inner == 2) {
+        scan_columns(step, scan, 0, 2, first, stop);
+      } else if (inner == 3) {
+        scan_columns(step, scan, 0, 3, first, stop);
+      } else {
+        // The last four columns may overlap those before them, and write the same values again.
+        scan_columns(step, scan, min_i32(column, inner - 4), 4, first, stop);
+      }
+    }
+  }
+}
+
+// An item is four rows.
+ALWAYS_INLINE void scan_rows(Step step, const Scan* scan, int32_t begin, int32_t end) {
+  const int32_t length = scan->lines.length;
+  const int32_t short_end = length < 4 ? clamp_i32(scan->lines.outer / 4, begin, end) : begin;
+  if (length == 1) scan_short_rows(step, scan, 1, begin, short_end);
+  if (length == 2) scan_short_rows(step, scan, 2, begin, short_end);
+  if (length == 3) scan_short_rows(step, scan, 3, begin, short_end);
+  for (int32_t item = short_end; item < end; item++) {
+    if (4 * item + 1 < scan->lines.outer) {
       scan_four_rows(step, scan, 4 * item);
     } else {
       scan_one_row(step, scan, 4 * item);
     }
+  }
+}
+
+ALWAYS_INLINE void scan_items(Step step, const Scan* scan, int32_t begin, int32_t end) {
+  const Lines* lines = &scan->lines;
+  if (lines->inner == 1) {
+    scan_rows(step, scan, begin, end);
+  } else if (lines->inner <= 4 || (lines->strips == 1 && lines->length * lines->inner <= SMALL_MATRIX)) {
+    scan_matrices(step, scan, begin, end);
+  } else {
+    for (int32_t item = begin; item < end; item++) scan_strip(step, scan, item);
   }
 }
 
@@ -147,6 +247,8 @@ static Status prepare(Op* op) {
   const Tensor* x = op_input(op, 0);
   Scan* scan = OP_PLAN(op, Scan);
   TRY(lines_from_attrs(op, &x->shape, &scan->lines));
+  // Lines of one element are the same along any axis, and fill vectors best as rows.
+  if (scan->lines.length == 1) scan->lines = (Lines){.outer = x->size, .length = 1, .inner = 1, .strips = 1};
   scan->exclusive = attr_flag(op, "exclusive");
   scan->reverse = attr_flag(op, "reverse");
   return op_declare_output(op, dtype_upcast(x->dtype, I32), x->shape);
