@@ -1,5 +1,5 @@
 // Multinomial: draws outcomes by searching each row's running totals. A draw depends on the seed and its own index
-// alone.
+// alone. The input `seed`, the low and high words of a float64, replaces the attribute, so that a program can vary it.
 #include "kernels/reduce/softmax.h"
 #include "runtime/kernel.h"
 
@@ -49,12 +49,27 @@ static void draw_samples(const void* context, int32_t begin, int32_t end, UNUSED
   }
 }
 
+// A seed that is text and no number stands for its hash.
+static Status read_seed_attr(const Op* op, Sampling* sampling) {
+  const Attr* seed = attr_get(op, "seed");
+  if (seed->kind != ATTR_TEXT) return attr_number(op, "seed", &sampling->seed.number);
+  const uint8_t* text = seed->values;
+  sampling->seed.bits = seed->count;
+  for (int32_t i = 0; i < seed->count; i++) sampling->seed.bits = scramble(sampling->seed.bits) + text[i];
+  return OK;
+}
+
 static Status prepare(Op* op) {
   const Shape* shape = &op_input(op, 0)->shape;
+  const Tensor* seed = op_input(op, 1);
   Sampling* sampling = OP_PLAN(op, Sampling);
   TRY(op_expect_rank(op, 0, 2));
   TRY(attr_int(op, "numSamples", 0, &sampling->samples));
-  TRY(attr_number(op, "seed", &sampling->seed.number));
+  if (seed) {
+    ENSURE(seed->size == 2, "seed must hold the two words of a float64, but has shape %s", shape_text(&seed->shape));
+  } else {
+    TRY(read_seed_attr(op, sampling));
+  }
   sampling->outcomes = shape->dims[1];
   ENSURE(sampling->outcomes > 0, "logits of shape %s have no outcome to draw", shape_text(shape));
   return op_declare_output(op, I32, SHAPE(shape->dims[0], sampling->samples));
@@ -62,9 +77,11 @@ static Status prepare(Op* op) {
 
 static Status run(Op* op) {
   const Tensor* logits = op_input(op, 0);
+  const Tensor* seed = op_input(op, 1);
   const Tensor* out = op_output(op, 0);
   const int32_t rows = logits->shape.dims[0];
   Sampling* sampling = OP_PLAN(op, Sampling);
+  if (seed) __builtin_memcpy(&sampling->seed, seed->data, sizeof sampling->seed);
   float* weights = logits->data;
   if (!attr_flag(op, "normalized")) {
     SCRATCH(op->scratch, weights, logits->size);
@@ -78,5 +95,5 @@ static Status run(Op* op) {
   return OK;
 }
 
-KERNEL(Multinomial, .inputs = {{"logits", AS_F32}}, .attrs = {"numSamples", "seed", "normalized"}, .prepare = prepare,
-       .run = run)
+KERNEL(Multinomial, .inputs = {{"logits", AS_F32}, {"seed", I32 | OPTIONAL}},
+       .attrs = {"numSamples", "seed", "normalized"}, .prepare = prepare, .run = run)

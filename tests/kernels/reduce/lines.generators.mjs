@@ -94,7 +94,11 @@ export default {
       const possible = (row, outcome) => outcome % 3 === row % Math.min(3, shape[1]);
       const weight = (...position) => (possible(...position) ? 1 / shape[1] : 0);
       const logits = build('float32', shape, normalized ? weight : (...position) => Math.log(weight(...position)));
-      return { inputs: { logits }, attrs: { numSamples: draw.length(), seed: draw.int(0, 999) / 7, normalized } };
+      const inputs = draw.chance(0.3) ? { logits, seed: draw.tensor([2], 'int32', { special: true }) } : { logits };
+      return {
+        inputs,
+        attrs: { numSamples: draw.length(), seed: draw.pick(draw.int(0, 999) / 7, 'text'), normalized },
+      };
     },
     check([{ dtype, shape, values }], { inputs: { logits }, attrs: { numSamples } }) {
       const [rows, outcomes] = logits.shape;

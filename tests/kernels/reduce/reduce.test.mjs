@@ -143,6 +143,45 @@ describe('multinomial', () => {
     assert.notDeepEqual(draw(0.25), draw(0.5));
     assert.notDeepEqual(...draw(0.25));
   });
+
+  const drawWith = (inputs, attrs) =>
+    tf.engine().runKernel('Multinomial', { logits: tf.zeros([1, 10]), ...inputs }, { numSamples: 12, ...attrs });
+
+  it('keeps the draws of a numeric seed, also when it comes as text', () => {
+    expectTensor(drawWith({}, { seed: 0.25 }), ints([0, 2, 1, 0, 8, 2, 4, 3, 8, 9, 1, 2], [1, 12]));
+    for (const seed of [7, '7'])
+      expectTensor(drawWith({}, { seed }), ints([5, 4, 2, 4, 8, 6, 9, 7, 8, 1, 0, 4], [1, 12]));
+  });
+
+  it('takes a word as its seed', () => {
+    const words = ['a', 'b', 'ab', 'ba', 'aa', 'run 1', 'run 2', 'a long name, first', 'a long name, fifth'];
+    const drawAll = () =>
+      words.map((seed) =>
+        tf
+          .multinomial(tf.zeros([10]), 20, seed)
+          .dataSync()
+          .join(),
+      );
+    assert.deepEqual(drawAll(), drawAll());
+    assert.equal(new Set(drawAll()).size, words.length);
+  });
+
+  it("takes the seed's two words as an input, in place of the attribute", () => {
+    for (const number of [0.4182736451, -7, 0]) {
+      const seed = tf.tensor1d(new Int32Array(Float64Array.of(number).buffer));
+      const expected = drawWith({}, { seed: number }).arraySync();
+      assert.deepEqual(drawWith({ seed }).arraySync(), expected);
+      assert.deepEqual(drawWith({ seed }, { seed: 3 }).arraySync(), expected);
+    }
+  });
+
+  it('refuses a seed of another size, or none', () => {
+    expectRefusal(
+      () => drawWith({ seed: tf.zeros([3], 'int32') }),
+      /^Multinomial: seed must hold the two words.*\[3\]/,
+    );
+    expectRefusal(() => drawWith({}), /^Multinomial: the attribute seed is missing/);
+  });
 });
 
 describe('localResponseNormalization', () => {
