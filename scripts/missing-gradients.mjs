@@ -4,6 +4,7 @@
 const CLASSES = 'they are classes';
 const SEARCH = 'its results come from a greedy search';
 const NO_INPUT = 'it takes no tensor';
+const NOT_IMPLEMENTED = 'not implemented';
 const SEED_ONLY = 'its only input is a seed';
 const TEXT = 'it works on strings';
 const NO_CLOSED_FORM = 'it has no closed form';
@@ -12,6 +13,7 @@ const NO_CLOSED_FORM = 'it has no closed form';
 export const WITHOUT_GRADIENT = {
   AleaNormal: SEED_ONLY,
   AleaUniform: SEED_ONLY,
+  Bitcast: 'it works on bits',
   CombinedNonMaxSuppression: SEARCH,
   DecodeElements: 'it takes the bytes of a file',
   Draw: 'it has no result',
@@ -26,13 +28,16 @@ export const WITHOUT_GRADIENT = {
   StringSplit: TEXT,
   StringToHashBucketFast: TEXT,
   Unique: 'its length jumps wherever two values are equal',
+  UnsortedSegmentMax: NOT_IMPLEMENTED,
+  UnsortedSegmentMin: NOT_IMPLEMENTED,
+  UnsortedSegmentProd: NOT_IMPLEMENTED,
 };
 
 /** @type {Record<string, Record<string, string>>} */
 export const INPUTS_WITHOUT_GRADIENT = {
   ConfusionMatrix: { labels: CLASSES, predictions: CLASSES },
-  CropAndResize: { boxes: 'not implemented' },
+  CropAndResize: { boxes: NOT_IMPLEMENTED },
   Igamma: { a: NO_CLOSED_FORM },
   Igammac: { a: NO_CLOSED_FORM },
-  Transform: { transforms: 'not implemented' },
+  Transform: { transforms: NOT_IMPLEMENTED },
 };

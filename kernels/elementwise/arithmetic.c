@@ -41,7 +41,8 @@ static inline v128_t minimum_f32(v128_t a, v128_t b) {
   return wasm_v128_or(wasm_f32x4_pmin(a, b), wasm_f32x4_pmin(b, a));
 }
 static inline v128_t minimum_i32(v128_t a, v128_t b) { return wasm_i32x4_min(a, b); }
-BINARY(Minimum, .f32 = minimum_f32, .i32 = minimum_i32, .unrolled = true)
+BINARY_MAP(MINIMUM, .f32 = minimum_f32, .i32 = minimum_i32, .unrolled = true)
+BINARY_KERNEL(Minimum, MINIMUM, REAL)
 
 // As above, but zeros that differ in sign must give +0.
 static inline v128_t maximum_f32(v128_t a, v128_t b) {
@@ -50,4 +51,5 @@ static inline v128_t maximum_f32(v128_t a, v128_t b) {
   return wasm_v128_xor(wasm_v128_or(one_way, other_way), sign_bit(wasm_v128_xor(one_way, other_way)));
 }
 static inline v128_t maximum_i32(v128_t a, v128_t b) { return wasm_i32x4_max(a, b); }
-BINARY(Maximum, .f32 = maximum_f32, .i32 = maximum_i32, .unrolled = true)
+BINARY_MAP(MAXIMUM, .f32 = maximum_f32, .i32 = maximum_i32, .unrolled = true)
+BINARY_KERNEL(Maximum, MAXIMUM, REAL)

@@ -1,5 +1,6 @@
-// Cast: converts between the numeric dtypes.
+// Cast converts between the numeric dtypes, and Bitcast reads the bits of float32 as int32 or the other way round.
 #include "engines/copy/convert.h"
+#include "engines/copy/copy.h"
 #include "runtime/kernel.h"
 
 static Status prepare(Op* op) {
@@ -20,3 +21,18 @@ static Status run(Op* op) {
 }
 
 KERNEL(Cast, .inputs = {{"x", ANY_DTYPE}}, .attrs = {"dtype"}, .prepare = prepare, .run = run)
+
+static Status prepare_bitcast(Op* op) {
+  TRY(prepare(op));
+  const DType dtype = op_output(op, 0)->dtype;
+  ENSURE(dtype & (F32 | I32), "dtype must be float32 or int32, but is %s", dtype_name(dtype));
+  return OK;
+}
+
+static Status run_bitcast(Op* op) {
+  const View x = view_flat(op_input(op, 0));
+  copy_view_out(op_output(op, 0)->data, &x);
+  return OK;
+}
+
+KERNEL(Bitcast, .inputs = {{"x", F32 | I32}}, .attrs = {"dtype"}, .prepare = prepare_bitcast, .run = run_bitcast)

@@ -2,6 +2,7 @@
 #include "engines/copy/copy.h"
 #include "kernels/common/indices.h"
 #include "kernels/index/scatter_slices.h"
+#include "kernels/index/segments.h"
 #include "runtime/kernel.h"
 
 // Every kernel here has the indices as input 0, and what they place as input 1.
@@ -87,7 +88,7 @@ static Status run_overwrite(Op* op) {
   return OK;
 }
 
-static Status prepare_segment_sum(Op* op) {
+Status prepare_segments(Op* op) {
   const Shape* ids = &op_input(op, INDICES)->shape;
   const Tensor* x = op_input(op, UPDATES);
   Shape leading = x->shape;
@@ -117,4 +118,4 @@ KERNEL(SparseToDense, .inputs = {{"sparseIndices", I32}, {"sparseValues", ANY_DT
 KERNEL(TensorScatterUpdate, .inputs = {{"indices", I32}, {"updates", ANY_DTYPE}, {"tensor", ANY_DTYPE}},
        .prepare = prepare_tensor_scatter_update, .run = run_overwrite)
 KERNEL(UnsortedSegmentSum, .inputs = {{"segmentIds", I32}, {"x", NUMERIC}}, .attrs = {"numSegments"},
-       .prepare = prepare_segment_sum, .run = run_segment_sum)
+       .prepare = prepare_segments, .run = run_segment_sum)

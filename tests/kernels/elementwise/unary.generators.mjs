@@ -44,6 +44,17 @@ export default {
     reference: (inputs) => (inputs.x.dtype === 'complex64' ? ComplexAbs : real(Math.abs)).reference(inputs),
     tolerance: ({ inputs }) => (inputs.x.dtype === 'complex64' ? ComplexAbs.tolerance : 0),
   },
+  Bitcast: {
+    call: (draw) => ({
+      // These integers are the bits of no NaN, whose payload a test could not compare.
+      inputs: { x: draw.tensor(draw.shape({ maxRank: 2 }), draw.pick('float32', 'int32'), { min: 0, max: 2e9 }) },
+      attrs: { dtype: draw.pick('float32', 'int32') },
+    }),
+    reference({ x }, { dtype }) {
+      const arrays = { float32: Float32Array, int32: Int32Array };
+      return { dtype, shape: x.shape, values: [...new arrays[dtype](arrays[x.dtype].from(x.values).buffer)] };
+    },
+  },
   Cast: {
     call: (draw) => ({ inputs: { x: operand(draw, NUMERIC) }, attrs: { dtype: draw.pick(...NUMERIC) } }),
     reference({ x }, { dtype }) {
@@ -64,6 +75,7 @@ export default {
   ComplexAbs,
   Exp: unary({ float32: Math.exp, complex64: complexExp }, { dtypes: NUMERIC, tolerance: 5e-7 }),
   Floor: real(Math.floor),
+  HardSwish: unary({ float32: (x) => x * Math.min(Math.max((x + 3) / 6, 0), 1) }, { tolerance: 5e-7 }),
   Imag: ofComplex('input', (re, im) => im),
   Inv: unary({ float32: (x) => 1 / x }),
   Invert: unary({ int32: (x) => ~x, bool: (x) => !x }, { dtypes: ['int32', 'bool'] }),

@@ -39,6 +39,7 @@ const BY_INPUT: Record<string, Unary> = {
   Erf: (dy, x) => tf.mul(dy, bell(x, 1)),
   Erfc: (dy, x) => tf.mul(dy, bell(x, -1)),
   Expm1: (dy, x) => tf.mul(dy, tf.exp(x)),
+  HardSwish: (dy, x) => tf.mul(dy, tf.where(tf.less(tf.abs(x), 3), tf.add(tf.div(x, 3), 0.5), tf.step(x))),
   'Inv Reciprocal': (dy, x) => tf.div(dy, tf.neg(tf.square(x))),
   Lgamma: (dy, x) => tf.mul(dy, kernel('Digamma', { x })),
   Log: (dy, x) => tf.div(dy, x),
