@@ -72,6 +72,21 @@ const CASES = {
   stft: [(x) => tf.log1p(tf.square(tf.abs(tf.signal.stft(x, 6, 3, 8)))), [20]],
 };
 
+/** The op, its input, and its gradient for an infinite dy. */
+const MASKED = {
+  'a complex abs': [(x) => tf.abs(tf.complex(x, tf.zeros([2]))), [0, 0], [0, 0]],
+  clipByValue: [(x) => tf.clipByValue(x, 0, 2), [-1, 1], [0, Infinity]],
+  max: [(x) => tf.max(x), [-1, 1], [0, Infinity]],
+  'maximum by a': [(x) => tf.maximum(x, 0), [-1, 1], [0, Infinity]],
+  'maximum by b': [(x) => tf.maximum(0, x), [-1, 1], [0, Infinity]],
+  min: [(x) => tf.min(x), [-1, 1], [Infinity, 0]],
+  'minimum by a': [(x) => tf.minimum(x, 0), [-1, 1], [Infinity, 0]],
+  'minimum by b': [(x) => tf.minimum(0, x), [-1, 1], [Infinity, 0]],
+  'pow by its exponent': [(x) => tf.pow([0, 2], x), [1, 1], [0, Infinity]],
+  relu: [(x) => tf.relu(x), [-1, 1], [0, Infinity]],
+  relu6: [(x) => tf.relu6(x), [-1, 1, 7], [0, Infinity, 0]],
+};
+
 const toInput = (x, seed) => (x.shape ? x : seededTensor(seed, x, 'float32', { min: -1, max: 1 }));
 const firstOf = (f, ...args) => tf.grads(f)(args.map((values) => tf.tensor(values)));
 
@@ -97,6 +112,26 @@ describe('after registerGradients(), the gradient', () => {
       for (const dx of firstOf(f, [0], [0])) assert.equal(Math.abs(dx.dataSync()[0]), 0);
     }
     expectTensor(firstOf((x) => tf.sum(tf.abs(tf.spectral.rfft(x))), [0, 0, 0])[0], floats([0, 0, 0]), 1e-9);
+  });
+
+  for (const [name, [f, x, expected]] of Object.entries(MASKED)) {
+    const expectMasked = () => {
+      const dy = tf.fill(f(tf.tensor(x)).shape, Infinity);
+      expectTensor(tf.grad(f)(tf.tensor(x), dy), floats(expected));
+    };
+    it(`of ${name} is zero where it is masked, even if dy is infinite`, expectMasked);
+    it(`of ${name} is masked on the cpu backend too`, () => onCpu(expectMasked));
+  }
+
+  it('of a sample outside the image is zero, even if dy is infinite', () => {
+    const crop = (x) => tf.image.cropAndResize(x, [[2, 2, 3, 3]], [0], [1, 1]);
+    const dx = tf.grad(crop)(tf.ones([1, 2, 2, 1]), tf.fill([1, 1, 1, 1], Infinity));
+    expectTensor(dx, floats([0, 0, 0, 0], [1, 2, 2, 1]));
+  });
+
+  it('stays right when the caller reorders the outputs of an op', () => {
+    const swap = (x) => tf.concat(tf.split(x, 2).reverse());
+    expectTensor(tf.grad(swap)(tf.zeros([2]), tf.tensor([1, 2])), floats([2, 1]));
   });
 
   it('of igamma is the density, at zero and for a large a too', () => {

@@ -44,8 +44,8 @@ const BY_INPUT: Record<string, Unary> = {
   Lgamma: (dy, x) => tf.mul(dy, kernel('Digamma', { x })),
   Log: (dy, x) => tf.div(dy, x),
   Log1p: (dy, x) => tf.div(dy, tf.add(x, 1)),
-  Relu: (dy, x) => tf.mul(dy, tf.step(x)),
-  Relu6: (dy, x) => tf.mul(dy, tf.mul(tf.step(x), tf.lessEqual(x, 6))),
+  Relu: (dy, x) => only(tf.step(x), dy),
+  Relu6: (dy, x) => only(tf.mul(tf.step(x), tf.lessEqual(x, 6)), dy),
   Selu(dy, x) {
     const { SELU_SCALE, SELU_SCALEALPHA } = tf.backend_util;
     // The minimum keeps an overflow out of the second derivative.
@@ -77,14 +77,17 @@ const binaryRules = (): Record<string, [Binary | null, Binary]> => ({
   'FloorDiv RealDiv': [(dy, _, b) => tf.div(dy, b), byDivisor('RealDiv')],
   Igamma: [null, (dy, a, x) => tf.mul(dy, gammaDensity(a, x))],
   Igammac: [null, (dy, a, x) => tf.mul(tf.neg(dy), gammaDensity(a, x))],
-  Maximum: [(dy, a, b) => tf.mul(dy, tf.greaterEqual(a, b)), (dy, a, b) => tf.mul(dy, tf.less(a, b))],
-  Minimum: [(dy, a, b) => tf.mul(dy, tf.lessEqual(a, b)), (dy, a, b) => tf.mul(dy, tf.greater(a, b))],
+  Maximum: [(dy, a, b) => only(tf.greaterEqual(a, b), dy), (dy, a, b) => only(tf.less(a, b), dy)],
+  Minimum: [(dy, a, b) => only(tf.lessEqual(a, b), dy), (dy, a, b) => only(tf.greater(a, b), dy)],
   Mod: [(dy) => dy, (dy, a, b) => tf.mul(dy, tf.neg(tf.floor(tf.div(a, b))))],
   MulNoNan: [(dy, _, b) => binary('MulNoNan', dy, b), (dy, a) => binary('MulNoNan', a, dy)],
   Multiply: [(dy, _, b) => tf.mul(dy, b), (dy, a) => tf.mul(dy, a)],
   Pow: [
     (dy, a, b) => tf.mul(dy, powDerivative(a, b)),
-    (dy, a, b) => tf.mul(dy, tf.mul(tf.pow(a, b), tf.log(tf.where(tf.greater(a, 0), a, 1)))),
+    (dy, a, b) => {
+      const isPositive = tf.greater(a, 0);
+      return only(isPositive, tf.mul(dy, tf.mul(tf.pow(a, b), tf.log(tf.where(isPositive, a, 1)))));
+    },
   ],
   SquaredDifference: [
     (dy, a, b) => tf.mul(dy, tf.mul(tf.sub(a, b), 2)),

@@ -1,7 +1,7 @@
 // The gradients of the ops that sample an image, by that image.
 import { tf, type Tensor } from './core';
 import { scatter } from './indexing';
-import { define, kernel, named, spread, withLength, zero } from './rule';
+import { define, kernel, named, only, spread, withLength, zero } from './rule';
 
 /**
  * Sends each pixel of dy to the pixels that `sample` took it from. Sampling an image of coordinates shows which those
@@ -24,7 +24,7 @@ function unsample(dy: Tensor, { shape }: Tensor, sample: (image: Tensor) => Tens
   // prettier-ignore
   const corners = bilinear ? [[[0, 0, 0]], [[0, 0, 1]], [[0, 1, 0]], [[0, 1, 1]]] : [[[0, 0, 0]]];
   const weights = tf.mul(tf.prod(tf.sub(1, tf.abs(tf.sub(fraction, corners))), 2, true), inside);
-  const shares = tf.mul(weights, tf.reshape(dy, [inside.size, -1]));
+  const shares = only(weights, tf.reshape(dy, [inside.size, -1]));
   return scatter(tf.cast(clamp(tf.add(first, corners)), 'int32'), shares, shape, 3);
 }
 

@@ -1,6 +1,6 @@
 // The gradients of the reductions, the scans and the normalisations.
 import { tf, type Tensor } from './core';
-import { axesOf, conjugate, define, kernel, OUTPUT, spread, through, withLength } from './rule';
+import { axesOf, conjugate, define, kernel, only, OUTPUT, spread, through, withLength } from './rule';
 import { CROSS_ENTROPY } from './tape';
 
 interface Reduction {
@@ -91,7 +91,7 @@ export function defineReductions(): void {
   define<Reduction>(
     'Max Min',
     'x',
-    (dy, [x, y], attrs) => ({ x: () => tf.mul(withAxes(dy, x, attrs), tf.equal(x, withAxes(y, x, attrs))) }),
+    (dy, [x, y], attrs) => ({ x: () => only(tf.equal(x, withAxes(y, x, attrs)), withAxes(dy, x, attrs)) }),
     OUTPUT,
   );
   define<Reduction>('Mean', 'x', (dy, [x], attrs) => ({

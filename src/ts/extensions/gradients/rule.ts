@@ -43,8 +43,12 @@ export function spread(x: Tensor, shape: Shape): Tensor {
   return x.size === sizeOf(shape) ? x : tf.tile(x, reps);
 }
 
-/** `dy` where the condition holds, and zero elsewhere, even if `dy` is not finite there. */
-export const only = (condition: Tensor, dy: Tensor): Tensor => tf.where(condition, dy, tf.zerosLike(dy));
+/** `dy` times a mask, and zero where the mask is, even if `dy` is not finite there. The two broadcast. */
+export function only(mask: Tensor, dy: Tensor): Tensor {
+  if (tf.getKernel('MulNoNan', tf.getBackend())) return kernel('MulNoNan', { a: dy, b: mask });
+  const product = tf.mul(dy, mask);
+  return tf.where(tf.notEqual(mask, 0), product, tf.zerosLike(product));
+}
 
 /** The gradient of z by a function f with real coefficients is dy f'(conjugate(z)). Whole numbers become float32. */
 export function conjugate(z: Tensor): Tensor {

@@ -1,7 +1,7 @@
 // The gradients of the Fourier transforms, and of the ops between real and complex numbers. The tape casts each
 // gradient to its input's dtype.
 import { tf, type Tensor } from './core';
-import { byParts, conjugate, define } from './rule';
+import { byParts, conjugate, define, only } from './rule';
 
 const lastLength = (x: Tensor): number => x.shape[x.rank - 1];
 
@@ -9,7 +9,8 @@ const lastLength = (x: Tensor): number => x.shape[x.rank - 1];
 function byModulus(dy: Tensor, z: Tensor): Tensor {
   const modulus = tf.abs(z);
   const divisor = tf.add(modulus, tf.equal(modulus, 0));
-  return byParts(z, (part) => tf.mul(dy, tf.div(part, divisor)));
+  const masked = only(tf.notEqual(modulus, 0), dy);
+  return byParts(z, (part) => tf.mul(masked, tf.div(part, divisor)));
 }
 
 export function defineSignals(): void {

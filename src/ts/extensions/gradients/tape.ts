@@ -25,6 +25,7 @@ type Engine = ReturnType<typeof tf.engine>;
 
 interface Internals extends Pick<Engine, 'customGrad' | 'gradients' | 'isTapeOn'> {
   state: { activeScope: { id: number; name: string } | null; activeTape: TapeNode[] | null; gradientDepth: number };
+  addTapeNode(kernelName: string, inputs: object, outputs: Tensor[], ...rest: unknown[]): void;
   clone(x: Tensor): Tensor;
   saveTensorsForBackwardMode(tensors: Operand[]): Operand[];
   startTape(): void;
@@ -151,8 +152,11 @@ export function gradients<T extends Tensor>(f: () => T, xs: Tensor[], dy?: T): {
 export function takeOverTape(): void {
   const engine = internals();
   const customGrad = engine.customGrad.bind(engine);
+  const addTapeNode = engine.addTapeNode.bind(engine);
   const save = (x: Operand): Operand => (Array.isArray(x) ? (x.map(save) as Tensor[]) : x && tf.keep(engine.clone(x)));
   engine.gradients = gradients;
+  // An op returns the very list of outputs that the tape gets, and its caller may reorder it.
+  engine.addTapeNode = (name, inputs, outputs, ...rest) => addTapeNode(name, inputs, [...outputs], ...rest);
   // The engine clones only what it saves for a gradient.
   engine.clone = (x) => Object.assign(tf.engine().runKernel<Tensor>('Identity', { x }), { original: keyOf(x) });
   engine.saveTensorsForBackwardMode = (tensors) => tensors.map(save);
