@@ -38,7 +38,11 @@ const CALLS = [
   ['Conv2DBackpropInput', () => [sizes(...IMAGE), ...tensors([3, 3, 4, 5], [2, 4, 3, 5])], FLAT],
   ['Conv3D', () => tensors(VOLUME, [2, 2, 3, 2, 3]), DEEP],
   ['DepthwiseConv2dNative', () => tensors(IMAGE, [3, 2, 4, 2]), EXPLICIT],
-  ['FusedBatchNormV3', () => tensors(IMAGE, [4], [4], [4], [4]), { epsilon: 1.5, data_format: 'NHWC' }],
+  [
+    'FusedBatchNormV3',
+    () => tensors(IMAGE, [4], [4], [4], [4]),
+    { epsilon: 1.5, data_format: 'NHWC', is_training: false },
+  ],
   ['FusedDepthwiseConv2dNative', () => tensors(IMAGE, [3, 2, 4, 2], [8]), { ...FLAT, ...fused('BiasAdd', 'Relu6') }],
   ['MaxPool', () => tensors(IMAGE), { ...FLAT, ksize: [1, 3, 4, 1] }],
   ['MaxPool3D', () => tensors(VOLUME), { ...DEEP, ksize: [1, 2, 2, 3, 1] }],
@@ -134,6 +138,62 @@ describe('replaced graph nodes', () => {
       const backward = runNode('Conv3DBackpropInputV2', [sizes(...VOLUME), filter, dy], attrs);
       expectTensor(tf.sum(tf.mul(backward, x)), toPlain(forward), 1e-5);
     }));
+
+  for (const [op, shapes, attrs, steps] of [
+    ['_FusedConv2D', [IMAGE, [2, 2, 4, 3], [3]], { ...FLAT, ...fused('BiasAdd', 'Relu') }, [1, 2, 2, 1]],
+    ['Conv2D', [IMAGE, [2, 2, 2, 4]], FLAT, [1, 2, 2, 1]],
+    ['Conv3D', [VOLUME, [2, 2, 2, 2, 3]], DEEP, [1, 2, 2, 2, 1]],
+    ['DepthwiseConv2dNative', [IMAGE, [2, 2, 4, 2]], FLAT, [1, 2, 2, 1]],
+    ['FusedDepthwiseConv2dNative', [IMAGE, [2, 2, 4, 1], [4]], { ...FLAT, ...fused('BiasAdd') }, [1, 2, 2, 1]],
+  ]) {
+    it(`${op} with a stride and a dilation takes every other pixel of the dilated result`, () =>
+      withGraphOps(() => {
+        const inputs = tensors(...shapes);
+        const dilated = { ...attrs, padding: 'VALID', dilations: steps };
+        const all = runNode(op, inputs, { ...dilated, strides: steps.map(() => 1) });
+        const expected = tf.stridedSlice(
+          all,
+          steps.map(() => 0),
+          all.shape,
+          steps,
+        );
+        expectTensor(runNode(op, inputs, { ...dilated, strides: steps }), toPlain(expected), 1e-5);
+      }));
+  }
+
+  it('Conv2DBackpropInput takes the height and width alone', () => {
+    const operands = tensors([3, 3, 4, 5], [2, 4, 3, 5]);
+    const expected = toPlain(runNode('Conv2DBackpropInput', [sizes(...IMAGE), ...operands], FLAT));
+    withGraphOps(() => expectTensor(runNode('Conv2DBackpropInput', [sizes(7, 8), ...operands], FLAT), expected));
+  });
+
+  it('refuse an attribute that they would ignore, by name', () =>
+    withGraphOps(() => {
+      const inputs = tensors(IMAGE, [1, 1, 4, 4]);
+      for (const [op, attrs] of [
+        ['AvgPool', { ksize: [1, 1, 1, 2] }],
+        ['AvgPool', { dilations: [1, 2, 2, 1] }],
+        ['Conv2D', { data_format: 'NCHW_VECT_C' }],
+        ['Conv2D', { dilations: [2, 1, 1, 1] }],
+        ['Conv2D', { explicit_paddings: [0, 0, 0, 0, 0, 0, 1, 0], padding: 'EXPLICIT' }],
+        ['Conv2D', { groups: 2 }],
+        ['Conv2D', { strides: [1, 1, 1, 2] }],
+        ['_FusedConv2D', { filter_format: 'OIHW' }],
+        ['MaxPool', { ksize: [1, 2, 2, 2] }],
+        ['MaxPool', { ksize: [2, 1, 1, 1] }],
+      ]) {
+        expectRefusal(() => runNode(op, inputs, { ...FLAT, ...attrs }), RegExp(`^${op}: .*${Object.keys(attrs)[0]}`));
+      }
+    }));
+
+  it('let through the attributes that change nothing', () => {
+    const call = ['_FusedConv2D', tensors(IMAGE, [1, 1, 4, 4], [4])];
+    const attrs = { ...FLAT, ...fused('BiasAdd') };
+    const harmless = { T: { type: 'DT_FLOAT' }, TArgs: { list: { type: ['DT_FLOAT'] } }, _class: ['loc:@x'] };
+    Object.assign(harmless, { epsilon: 0, filter_format: 'HWIO', num_host_args: 0, use_cudnn_on_gpu: true });
+    const expected = toPlain(runNode(...call, attrs));
+    withGraphOps(() => expectTensor(runNode(...call, { ...attrs, ...harmless }), expected));
+  });
 
   it('a grouped convolution has a gradient', () =>
     withGraphOps(() => {

@@ -1,5 +1,6 @@
 // The bias and activation that TensorFlow's optimiser fuses into a product or convolution.
 import type { fused } from '@tensorflow/tfjs-core';
+import type { AttrName } from './attrs';
 import { perChannel, tf, type Attrs, type Tensor } from './node';
 
 /** The options of tfjs's fused ops. */
@@ -9,6 +10,9 @@ export interface Fusion {
   preluActivationWeights?: Tensor;
   leakyreluAlpha: number;
 }
+
+/** `epsilon` belongs to a fused batch norm, which is refused. */
+export const FUSION_ATTRS: AttrName[] = ['epsilon', 'fused_ops', 'leakyrelu_alpha', 'num_args'];
 
 const FUSABLE = /^(elu|leakyrelu|linear|prelu|relu6?|sigmoid)$/;
 

@@ -5,7 +5,8 @@ import { numbersOf, spatial, tf, type Executor, type Family, type Tensor } from 
 /** One gather, whose indices depend on the shapes alone. */
 const extractPatches: Executor = ([images], attrs) => {
   if (images.rank !== 4) throw new Error(`images must have rank 4, but has shape [${images.shape}]`);
-  const [sizes, strides, rates] = [attrs.ksizes, attrs.strides, attrs.rates].map((list) => spatial(list, attrs));
+  const [sizes, strides, rates] = (['ksizes', 'strides', 'rates'] as const).map((name) => spatial(name, attrs));
+  if (attrs.padding === 'explicit') throw new Error('padding must be SAME or VALID');
   const [rows, columns] = [0, 1].map((i) => {
     const [length, taps, stride, rate] = [images.shape[i + 1], sizes[i], strides[i], rates[i]];
     if (!(Math.min(taps, stride, rate) >= 1))
@@ -35,13 +36,20 @@ const extractPatches: Executor = ([images], attrs) => {
 };
 
 export const IMAGE_NODES: Family = {
-  CombinedNonMaxSuppression([boxes, scores, ...limits], attrs) {
-    const [maxOutputSizePerClass, maxTotalSize, iouThreshold, scoreThreshold] = limits.slice(0, 4).flatMap(numbersOf);
-    const flags = { padPerClass: attrs.pad_per_class, clipBoxes: attrs.clip_boxes ?? true };
-    const options = { maxOutputSizePerClass, maxTotalSize, iouThreshold, scoreThreshold, ...flags };
-    return run('CombinedNonMaxSuppression', { boxes, scores }, options);
+  CombinedNonMaxSuppression: {
+    attrs: ['clip_boxes', 'pad_per_class'],
+    outputs: ['nmsed_boxes', 'nmsed_scores', 'nmsed_classes', 'valid_detections'],
+    execute([boxes, scores, ...limits], attrs) {
+      const [maxOutputSizePerClass, maxTotalSize, iouThreshold, scoreThreshold] = limits.slice(0, 4).flatMap(numbersOf);
+      const flags = { padPerClass: attrs.pad_per_class, clipBoxes: attrs.clip_boxes ?? true };
+      const options = { maxOutputSizePerClass, maxTotalSize, iouThreshold, scoreThreshold, ...flags };
+      return run('CombinedNonMaxSuppression', { boxes, scores }, options);
+    },
   },
-  ExtractImagePatches: extractPatches,
-  ResizeBicubic: ([images, size], { align_corners: alignCorners, half_pixel_centers: halfPixelCenters }) =>
-    run('ResizeBicubic', { images }, { size: numbersOf(size), alignCorners, halfPixelCenters }),
+  ExtractImagePatches: { attrs: ['ksizes', 'padding', 'rates', 'strides'], execute: extractPatches },
+  ResizeBicubic: {
+    attrs: ['align_corners', 'half_pixel_centers'],
+    execute: ([images, size], { align_corners: alignCorners, half_pixel_centers: halfPixelCenters }) =>
+      run('ResizeBicubic', { images }, { size: numbersOf(size), alignCorners, halfPixelCenters }),
+  },
 };

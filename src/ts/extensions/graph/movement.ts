@@ -1,5 +1,5 @@
-// The nodes that move or scatter elements. They are made of tfjs's own ops, so they run on any backend.
-import { numbersOf, tf, withChannelsLast, type Executor, type Family, type Tensor } from './node';
+// The nodes that move or scatter elements, or look at shapes. They are made of tfjs's own ops, so they run on any backend.
+import { fits, numbersOf, tf, withChannelsLast, type Executor, type Family, type Tensor } from './node';
 
 const roll: Executor = ([input, shift, axis]) => {
   const [shifts, axes] = [shift, axis].map(numbersOf);
@@ -9,7 +9,9 @@ const roll: Executor = ([input, shift, axis]) => {
     const [axis] = tf.util.parseAxisParam(given, x.shape);
     const length = x.shape[axis];
     const wrapped = ((shifts[i] % length) + length) % length;
-    return wrapped && x.size ? tf.concat(tf.split(x, [length - wrapped, wrapped], axis).reverse(), axis) : x;
+    if (!wrapped || !x.size) return x;
+    const [head, tail] = tf.split(x, [length - wrapped, wrapped], axis);
+    return tf.concat([tail, head], axis);
   }, tf.clone(input));
 };
 
@@ -26,8 +28,16 @@ const spaceToDepth: Executor = ([input], attrs) =>
   });
 
 export const MOVEMENT_NODES: Family = {
+  EnsureShape: {
+    attrs: ['shape'],
+    execute([x], { shape }) {
+      if (!fits(x.shape, shape)) throw new Error(`the tensor has shape [${x.shape}], not [${shape}]`);
+      return tf.clone(x);
+    },
+  },
   Roll: roll,
-  SpaceToDepth: spaceToDepth,
+  ShapeN: { attrs: ['N'], execute: (inputs, { N }) => inputs.slice(0, N).map((x) => tf.tensor1d(x.shape, 'int32')) },
+  SpaceToDepth: { attrs: ['block_size', 'data_format'], execute: spaceToDepth },
   TensorScatterAdd: ([tensor, indices, updates]) => tf.add(tensor, tf.scatterND(indices, updates, tensor.shape)),
   UnsortedSegmentSum([x, ids, count]) {
     tf.util.assertShapesMatch(x.shape.slice(0, ids.rank), ids.shape, "data's shape must start with that of the ids:");

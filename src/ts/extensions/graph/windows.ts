@@ -1,13 +1,20 @@
 // Convolutions and pools, in groups and in either data format. What tfjs-converter gets right goes through the same ops.
 import type { NamedTensorMap } from '@tensorflow/tfjs-core';
-import { BackendWasm } from '../../backend/backend';
 import { run } from '../run';
-import { applyFusion, withFusion, type Fusion } from './fusion';
-import { anyRank, channelsLast, isChannelsFirst, numbersOf, padOf, spatial, tf, withChannelsLast } from './node';
-import type { Attrs, Executor, Family, Tensor } from './node';
-
-/** Other backends' kernels ignore the attributes that tfjs does not define. */
-const isOurs = (): boolean => tf.backend() instanceof BackendWasm;
+import type { AttrName } from './attrs';
+import { applyFusion, FUSION_ATTRS, withFusion, type Fusion } from './fusion';
+import {
+  anyRank,
+  channelsLast,
+  isChannelsFirst,
+  isOurs,
+  numbersOf,
+  padOf,
+  spatial,
+  tf,
+  withChannelsLast,
+} from './node';
+import type { Attrs, Definition, Executor, Family, Tensor } from './node';
 
 function countGroups(channels: number, filter: Tensor): number {
   const [inChannels, outChannels] = filter.shape.slice(-2);
@@ -33,41 +40,68 @@ function byGroups(
 }
 
 const windowOf = (attrs: Attrs, ownOrder?: boolean): { strides: never; pad: 'same'; dilations: never } => ({
-  strides: anyRank(spatial(attrs.strides, attrs)),
+  strides: anyRank(spatial('strides', attrs)),
   pad: padOf(attrs, ownOrder),
-  dilations: anyRank(spatial(attrs.dilations, attrs)),
+  dilations: anyRank(spatial('dilations', attrs)),
 });
+
+/** tfjs's ops refuse a stride together with a dilation. Their kernels take them. */
+const isStridedAndDilated = ({ strides, dilations }: Attrs): boolean =>
+  [strides, dilations].every((steps) => steps?.some((step) => step > 1));
 
 function conv2d(x: Tensor, filter: Tensor, attrs: Attrs, fusion?: Fusion): Tensor {
   const [dataFormat, axis] = isChannelsFirst(attrs) ? (['NCHW', -3] as const) : (['NHWC', -1] as const);
   const window = { ...windowOf(attrs, true), dataFormat };
   const groups = countGroups(x.shape[x.rank + axis], filter);
-  // Gradients know nothing of groups.
-  if (groups > 1 && isOurs() && !tf.engine().isTapeOn()) {
+  const needsKernel = isStridedAndDilated(attrs);
+  // The gradients of tfjs-core know nothing of groups.
+  if ((groups > 1 || needsKernel) && isOurs() && !tf.engine().isTapeOn()) {
     const { bias, preluActivationWeights, ...activation } = fusion ?? {};
     const inputs = { x, filter, bias, preluActivationWeights } as NamedTensorMap;
     const options = { ...window, ...activation, groups };
     return tf.engine().runKernel<Tensor>(fusion ? 'FusedConv2D' : 'Conv2D', inputs, options);
   }
-  if (groups === 1 && fusion) return tf.fused.conv2d({ x: anyRank(x), filter: anyRank(filter), ...window, ...fusion });
+  if (groups === 1 && fusion && !needsKernel) {
+    return tf.fused.conv2d({ x: anyRank(x), filter: anyRank(filter), ...window, ...fusion });
+  }
   const y = byGroups(groups, x, filter, axis, (x, filter) =>
-    tf.conv2d(x, filter, window.strides, window.pad, dataFormat, window.dilations),
+    needsKernel
+      ? run('Conv2D', { x, filter }, window)
+      : tf.conv2d(x, filter, window.strides, window.pad, dataFormat, window.dilations),
   );
   return fusion ? applyFusion(y, fusion, attrs) : y;
 }
 
-const depthwise: Executor = ([x, filter], attrs) => {
+const conv3d: Executor = ([x, filter], attrs) =>
+  withChannelsLast(x, attrs, (x: Tensor) => {
+    const window = windowOf(attrs);
+    return byGroups(countGroups(x.shape[x.rank - 1], filter), x, filter, -1, (x, filter) =>
+      isStridedAndDilated(attrs)
+        ? run('Conv3D', { x, filter }, { ...window, dataFormat: 'NDHWC' })
+        : tf.conv3d(x, filter, window.strides, window.pad, 'NDHWC', window.dilations),
+    );
+  });
+
+function depthwise([x, filter]: Tensor[], attrs: Attrs): Tensor {
   const { strides, pad, dilations } = windowOf(attrs);
   return withChannelsLast(x, attrs, (x) => tf.depthwiseConv2d(x, anyRank(filter), strides, pad, 'NHWC', dilations));
-};
+}
+
+const fusedDepthwise: Executor = ([x, filter, ...args], attrs) =>
+  withFusion(args, attrs, (fusion) =>
+    isChannelsFirst(attrs) || isStridedAndDilated(attrs)
+      ? applyFusion(depthwise([x, filter], attrs), fusion, attrs)
+      : tf.fused.depthwiseConv2d({ x: anyRank(x), filter: anyRank(filter), ...windowOf(attrs), ...fusion }),
+  );
 
 const transposed =
   (kernel: string): Executor =>
   ([sizes, filter, dy], attrs) => {
-    const isDilated =
-      attrs.dilations && spatial(attrs.dilations, attrs).some((step, i) => step > 1 && filter.shape[i] > 1);
+    const isDilated = attrs.dilations && spatial('dilations', attrs).some((step, i) => step > 1 && filter.shape[i] > 1);
     if (isDilated && !isOurs()) throw new Error("dilations need the 'wasm' backend");
-    const inputShape = channelsLast(numbersOf(sizes), attrs);
+    const given = numbersOf(sizes);
+    // Two sizes are the height and the width.
+    const inputShape = given.length === 2 ? [dy.shape[0], ...given, filter.shape[2]!] : channelsLast(given, attrs);
     const groups = countGroups(inputShape[inputShape.length - 1], filter);
     inputShape[inputShape.length - 1] /= groups;
     const options = { ...windowOf(attrs), inputShape, dataFormat: 'NHWC' };
@@ -80,31 +114,49 @@ const pool =
   (op: (x: never, size: never, strides: never, pad: 'same') => Tensor): Executor =>
   ([x], attrs) =>
     withChannelsLast(x, attrs, (x) =>
-      op(x, anyRank(spatial(attrs.ksize, attrs)), anyRank(spatial(attrs.strides, attrs)), padOf(attrs)),
+      op(x, anyRank(spatial('ksize', attrs)), anyRank(spatial('strides', attrs)), padOf(attrs)),
     );
 
-export const windowNodes = (): Family => ({
-  _FusedConv2D: ([x, filter, ...args], attrs) => withFusion(args, attrs, (fusion) => conv2d(x, filter, attrs, fusion)),
-  AvgPool: pool(tf.avgPool),
-  AvgPool3D: pool(tf.avgPool3d),
-  Conv2D: ([x, filter], attrs) => conv2d(x, filter, attrs),
-  Conv2DBackpropInput: transposed('Conv2DBackpropInput'),
-  Conv3D: ([x, filter], attrs) =>
-    withChannelsLast(x, attrs, (x: Tensor) => {
-      const { strides, pad, dilations } = windowOf(attrs);
-      return byGroups(countGroups(x.shape[x.rank - 1], filter), x, filter, -1, (x, filter) =>
-        tf.conv3d(x, filter, strides, pad, 'NDHWC', dilations),
+/** It pools over the pixels, or else over the channels. */
+const maxPool: Executor = (inputs, attrs, call) => {
+  const [ksize, strides] = [attrs.ksize, attrs.strides].map((list) => channelsLast(list ?? [1, 1, 1, 1], attrs));
+  const depth = ksize[3];
+  if (!(depth > 1)) return pool(tf.maxPool)(inputs, attrs, call);
+  return withChannelsLast(inputs[0], attrs, (x: Tensor) => {
+    const channels = x.shape[x.rank - 1];
+    const isAlone = [ksize, strides].every((list) => tf.util.arraysEqual(list, [1, 1, 1, depth]));
+    if (!isAlone || channels % depth !== 0 || attrs.explicit_paddings?.some(Boolean)) {
+      throw new Error(
+        `a window over the ${channels} channels must divide them, equal the strides and span one unpadded pixel, ` +
+          `but ksize is [${attrs.ksize}] and strides is [${attrs.strides}]`,
       );
-    }),
-  Conv3DBackpropInputV2: transposed('Conv3DBackpropInputV2'),
-  DepthwiseConv2d: depthwise,
-  DepthwiseConv2dNative: depthwise,
-  FusedDepthwiseConv2dNative: ([x, filter, ...args], attrs) =>
-    withFusion(args, attrs, (fusion) =>
-      isChannelsFirst(attrs)
-        ? applyFusion(depthwise([x, filter], attrs) as Tensor, fusion, attrs)
-        : tf.fused.depthwiseConv2d({ x: anyRank(x), filter: anyRank(filter), ...windowOf(attrs), ...fusion }),
+    }
+    return tf.reshape(tf.max(tf.reshape(x, [x.size / depth, depth]), 1), [...x.shape.slice(0, -1), channels / depth]);
+  });
+};
+
+export function windowNodes(): Family {
+  const window: AttrName[] = ['data_format', 'explicit_paddings', 'padding', 'strides'];
+  const convolution = (execute: Executor, more: AttrName[] = []): Definition => ({
+    attrs: [...window, 'dilations', ...more],
+    execute,
+  });
+  const pooling = (execute: Executor): Definition => ({ attrs: [...window, 'ksize'], execute });
+  return {
+    _FusedConv2D: convolution(
+      ([x, filter, ...args], attrs) => withFusion(args, attrs, (fusion) => conv2d(x, filter, attrs, fusion)),
+      FUSION_ATTRS,
     ),
-  MaxPool: pool(tf.maxPool),
-  MaxPool3D: pool(tf.maxPool3d),
-});
+    AvgPool: pooling(pool(tf.avgPool)),
+    AvgPool3D: pooling(pool(tf.avgPool3d)),
+    Conv2D: convolution(([x, filter], attrs) => conv2d(x, filter, attrs)),
+    Conv2DBackpropInput: convolution(transposed('Conv2DBackpropInput')),
+    Conv3D: convolution(conv3d),
+    Conv3DBackpropInputV2: convolution(transposed('Conv3DBackpropInputV2')),
+    DepthwiseConv2d: convolution(depthwise),
+    DepthwiseConv2dNative: convolution(depthwise),
+    FusedDepthwiseConv2dNative: convolution(fusedDepthwise, FUSION_ATTRS),
+    MaxPool: pooling(maxPool),
+    MaxPool3D: pooling(pool(tf.maxPool3d)),
+  };
+}
