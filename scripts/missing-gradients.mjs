@@ -14,6 +14,7 @@ export const WITHOUT_GRADIENT = {
   AleaNormal: SEED_ONLY,
   AleaUniform: SEED_ONLY,
   Bitcast: 'it works on bits',
+  ChildPositions: 'it works on indices',
   CombinedNonMaxSuppression: SEARCH,
   DecodeElements: 'it takes the bytes of a file',
   Draw: 'it has no result',

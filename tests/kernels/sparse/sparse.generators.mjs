@@ -52,6 +52,24 @@ const segmentReduction = (isMean) => ({
 });
 
 export default {
+  ChildPositions: {
+    call(draw) {
+      const [count, length] = [draw.length(9), draw.int(1, 19)];
+      const inputs = { parents: draw.tensor([count], 'int32', { min: 0, max: 999 }) };
+      if (draw.chance()) {
+        const rows = draw.list(count, () => draw.list(draw.length(11), () => draw.int(0, length - 1)));
+        const bounds = [...rows, []].map((_, i) => rows.slice(0, i).flat().length);
+        Object.assign(inputs, { segments: ints(bounds, [count + 1]), indices: ints(rows.flat(), [bounds.at(-1)]) });
+      }
+      return { inputs, attrs: { length, stride: draw.int(0, 99) } };
+    },
+    reference({ parents, segments, indices }, { length, stride }) {
+      const indicesOf = (i) =>
+        segments ? [...indices.values].slice(segments.values[i], segments.values[i + 1]) : [...Array(length).keys()];
+      const children = [...parents.values].flatMap((parent, i) => indicesOf(i).map((k) => parent + k * stride));
+      return ints(children, [children.length]);
+    },
+  },
   SparseFillEmptyRows: {
     call(draw) {
       const shape = draw.list(draw.int(1, 3), () => draw.length(17));

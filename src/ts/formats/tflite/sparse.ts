@@ -1,9 +1,9 @@
 // Finds the places of a sparse tensor's stored values. The format is TACO's: a tree with one level for each axis, in
 // which a dense level has all children of each parent, and a compressed one lists them as CSR does.
-import { add, max, min, mul, slice, zeros, type Tensor } from '@tensorflow/tfjs-core';
+import { zeros, type Tensor } from '@tensorflow/tfjs-core';
 import { BITS, decodeTensor, type StoredType } from '../weights';
 import { itemOf, spoiled, type Table } from './table';
-import { gather, integer, kernel, numberOf, spreadPositions, stridesOf } from './tensors';
+import { kernel, spreadPositions, stridesOf } from './tensors';
 
 const SPARSITY = { traversalOrder: 0, blockMap: 1, levels: 2 };
 const LEVEL = { isCompressed: 0, denseSize: 1, segments: 2, indices: 4 };
@@ -18,12 +18,11 @@ function readIndices(level: Table, slot: number): Tensor {
 
 function expandCompressed(parents: Tensor, level: Table, length: number, stride: number): Tensor {
   const [segments, indices] = [readIndices(level, LEVEL.segments), readIndices(level, LEVEL.indices)];
-  if (segments.size !== parents.size + 1) throw spoiled('a sparse tensor has the wrong number of segments');
-  if (indices.size === 0) return indices;
-  if (numberOf(min(indices)) < 0 || numberOf(max(indices)) >= length) throw spoiled('a sparse index is out of range');
-  // The number of a child's parent is that of the segments which end at or before the child.
-  const ends = kernel('Bincount', { x: slice(segments, 1), weights: zeros([0], 'int32') }, { size: indices.size });
-  return add(gather(parents, kernel('Cumsum', { x: ends }, { axis: 0 })), mul(indices, integer(stride)));
+  try {
+    return kernel('ChildPositions', { parents, segments, indices }, { length, stride });
+  } catch (error) {
+    throw new Error(`a sparse tensor cannot be read: ${(error as Error).message}`);
+  }
 }
 
 /** The flat position of each stored value. */
@@ -32,7 +31,8 @@ export function sparsePositions(sparsity: Table, shape: number[]): Tensor {
   const blockMap = sparsity.ints(SPARSITY.blockMap);
   const levels = sparsity.tables(SPARSITY.levels);
   const count = shape.length + blockMap.length;
-  if (order.length !== count || levels.length !== count || order.some((_, axis) => !order.includes(axis))) {
+  const fits = blockMap.length <= shape.length && order.length === count && levels.length === count;
+  if (!fits || order.some((_, axis) => !order.includes(axis))) {
     throw spoiled('a sparse tensor does not have one level for each axis');
   }
   // An axis that has blocks counts those, and a further axis runs inside a block.

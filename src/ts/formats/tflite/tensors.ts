@@ -1,5 +1,5 @@
 // Small steps on tensors that several operators take.
-import { add, engine, mul, range, scalar, type Tensor } from '@tensorflow/tfjs-core';
+import { engine, range, scalar, type Tensor } from '@tensorflow/tfjs-core';
 
 /** Calls a kernel without an op's checks in JavaScript, since the kernels make their own. */
 export const kernel = <T extends Tensor | Tensor[] = Tensor>(
@@ -34,8 +34,8 @@ export const stridesOf = (shape: number[]): number[] =>
   shape.map((_, axis) => shape.slice(axis + 1).reduce((product, length) => product * length, 1));
 
 /** Replaces each position of a flat list by `length` positions that lie `stride` apart. */
-export const spreadPositions = (positions: Tensor, length: number, stride: number): Tensor =>
-  length === 1 ? positions : reshape(add(reshape(positions, [-1, 1]), mul(countTo(length), integer(stride))), [-1]);
+export const spreadPositions = (parents: Tensor, length: number, stride: number): Tensor =>
+  length === 1 ? parents : kernel('ChildPositions', { parents }, { length, stride });
 
 /** `condition` broadcasts from its last axis, while the kernel would lay a vector along the first. */
 export const select = (condition: Tensor, t: Tensor, e: Tensor): Tensor =>
