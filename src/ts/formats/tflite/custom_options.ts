@@ -12,19 +12,28 @@ export interface CustomOptions {
   read(): Map<string, CustomValue>;
 }
 
+/** The library mixes the BigInts that it reads with numbers, and so fails on options that hold a double. */
+class NumberView extends DataView<ArrayBufferLike> {
+  override getBigInt64(offset: number, littleEndian?: boolean): bigint {
+    return Number(super.getBigInt64(offset, littleEndian)) as never;
+  }
+
+  override getBigUint64(offset: number, littleEndian?: boolean): bigint {
+    return Number(super.getBigUint64(offset, littleEndian)) as never;
+  }
+}
+
 // The library's toObject would follow the cycles of a spoiled file, and gives null for a float of 0.
 function plainOf(reference: Reference): Plain {
   if (reference.isVector() || reference.isMap()) throw new Error('a value is nested');
-  const value = (reference.isFloat() ? reference.floatValue() : reference.toObject()) as Plain | bigint;
-  return typeof value === 'bigint' ? Number(value) : value;
+  return (reference.isFloat() ? reference.floatValue() : reference.toObject()) as Plain;
 }
 
 function readMap(bytes: Uint8Array): Map<string, CustomValue> {
   const entries = new Map<string, CustomValue>();
   if (bytes.length === 0) return entries;
-  // Each reference serves once, since the library remembers the length of one with 64-bit values as a BigInt.
-  const root = (): Reference => toReference(bytes.buffer as ArrayBuffer);
-  const map = root();
+  const map = toReference(bytes.buffer as ArrayBuffer);
+  const view = (map['dataView'] = new NumberView(bytes.buffer));
   if (!map.isMap()) throw new Error('the root is no map');
   let itemsLeft = bytes.length;
   const indicesOf = (container: Reference): number[] => {
@@ -34,9 +43,9 @@ function readMap(bytes: Uint8Array): Map<string, CustomValue> {
   };
   for (const i of indicesOf(map)) {
     // The library has no public way to list the keys.
-    const key = keyForIndex(i, map['dataView'], map['offset'], map['parentWidth'], map['byteWidth']);
-    const value = (): Reference => root().get(key as never);
-    entries.set(key, value().isVector() ? indicesOf(value()).map((j) => plainOf(value().get(j))) : plainOf(value()));
+    const key = keyForIndex(i, view, map['offset'], map['parentWidth'], map['byteWidth']);
+    const value = map.get(key as never);
+    entries.set(key, value.isVector() ? indicesOf(value).map((j) => plainOf(value.get(j))) : plainOf(value));
   }
   return entries;
 }

@@ -12,10 +12,11 @@ import { Values } from './values';
 /** Subgraphs that call subgraphs, the first included. This also ends a file in which one calls itself. */
 export const MAX_NESTING = 32;
 
-/** The RELU or RELU6 that is the only use of a float tensor, for each such tensor. */
+/** For each float tensor, the RELU or RELU6 that is its only use and comes after the node that makes it, if any. */
 function findFollowers({ nodes, outputs }: FileGraph): Map<FileTensor | undefined, FileNode | undefined> {
   const followers = new Map<FileTensor | undefined, FileNode | undefined>(outputs.map((output) => [output, undefined]));
   for (const node of nodes) {
+    for (const output of node.outputs) if (followers.has(output)) followers.set(output, undefined);
     const isActivation = !node.isCustom && (node.name === 'RELU' || node.name === 'RELU6') && node.outputs.length === 1;
     for (const input of node.inputs) {
       followers.set(input, isActivation && input?.type === 'float32' && !followers.has(input) ? node : undefined);

@@ -2,7 +2,6 @@
 import {
   add,
   concat,
-  equal,
   moments,
   mul,
   rsqrt,
@@ -25,12 +24,12 @@ const JOINED_GATES: Form = (...gates) => concat(gates);
 const [OUTPUT_STATE, CELL_STATE] = [18, 19];
 const NEEDED_INPUTS = [2, 3, 4, 6, 7, 8, 13, 14, 15, OUTPUT_STATE, CELL_STATE];
 
-/** What the interpreter puts for a variance of 0. */
-const LEAST_VARIANCE = 1e-8;
+/** What the interpreter adds to a variance. */
+const VARIANCE_EPSILON = 1e-8;
 
 function normalize(x: Tensor): Tensor {
   const { mean, variance } = moments(x, -1, true);
-  return mul(sub(x, mean), rsqrt(add(variance, mul(equal(variance, 0), LEAST_VARIANCE))));
+  return mul(sub(x, mean), rsqrt(add(variance, VARIANCE_EPSILON)));
 }
 
 const clipping = (limit: number): Step[] => (limit > 0 ? [clampTo([-limit, limit])] : []);
