@@ -29,6 +29,7 @@ await main(async () => {
   const env = { ...process.env };
   run(process.execPath, ['scripts/build.mjs']);
   if (suite === 'browser') ['tests/browser', 'bench'].forEach((folder) => installDependencies(folder));
+  if (suite === 'usual') installDependencies('bench');
   if (suite === 'hosts') installDependencies('tests/hosts');
   if (suite === 'sanitized') env.CWASM_PACKAGE = await (await import('./build/test-build.mjs')).buildForTests(suite);
   if (has('--relaxed')) env.CWASM_BINARY = 'relaxed';

@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import esbuild from 'esbuild';
+import { FORMATS } from '../../scripts/build/package-exports.mjs';
 import { createApplication, packed, temporaryFolder } from '../support/application.mjs';
 
 const installed = (name) => fileURLToPath(new URL(`node_modules/${name}`, import.meta.url));
@@ -95,6 +96,14 @@ describe('the packed package', () => {
   it('satisfies publint', () => void outputOf(installed('.bin/publint'), ['--strict', packed()]));
 
   it('has the right types under every way to resolve it', () => {
-    outputOf(installed('.bin/attw'), [packed(), '--entrypoints', '.', 'inline', 'slim', 'dist/backend_wasm']);
+    outputOf(installed('.bin/attw'), [
+      packed(),
+      '--entrypoints',
+      '.',
+      'inline',
+      'slim',
+      'dist/backend_wasm',
+      ...FORMATS,
+    ]);
   });
 });

@@ -17,9 +17,9 @@ for (const url of files.filter((file) => file.pathname.endsWith('.generators.mjs
   Object.assign(generators, (await import(url)).default);
 }
 
-const SEED = Number(process.env.CWASM_SEED ?? 1);
+export const SEED = Number(process.env.CWASM_SEED ?? 1);
 /** Multiplies the number of runs. */
-const EFFORT = Number(process.env.CWASM_EFFORT ?? 1);
+export const EFFORT = Number(process.env.CWASM_EFFORT ?? 1);
 
 const brief = (call) =>
   JSON.stringify(call, (key, value) => (key === 'values' && value.length > 24 ? `${value.length} values` : value));
