@@ -4,11 +4,9 @@
 #include "engines/copy/copy.h"
 #include "engines/gemm/gemm.h"
 #include "kernels/conv/planar.h"
+#include "kernels/conv/winograd/handmade.h"
 #include "kernels/conv/winograd/winograd.h"
 #include "simd/simd.h"
-
-// With fewer channels than this, the start of each tap's loop costs more than a padded copy of the input does.
-#define FEW_CHANNELS 16
 
 typedef struct {
   Window window;
@@ -89,15 +87,16 @@ static Span lines_read(const Window* w, Span lines) {
 }
 
 // Replaces the input by a copy of some lines that holds the padding of its width.
-static Status pad_width(Scratch* scratch, Patches* patches, Span read, int32_t padded_width) {
+static Status pad_width(Scratch* scratch, Patches* patches, Span read) {
   Window* w = &patches->window;
+  const int32_t width = padded_width(&w->width);
   const int32_t lines = read.end - read.begin;
   float* padded = NULL;
-  SCRATCH(scratch, padded, (double)lines * padded_width * w->channels);
-  const View all = view_dense(padded, 4, 3, (int32_t[]){lines, padded_width, w->channels});
+  SCRATCH(scratch, padded, (double)lines * width * w->channels);
+  const View all = view_dense(padded, 4, 3, (int32_t[]){lines, width, w->channels});
   const View x = view_dense(patches->x + read.begin * w->width.in * w->channels, 4, 3,
                             (int32_t[]){lines, w->width.in, w->channels});
-  const int32_t bounds[] = {0, w->width.pad, w->width.pad + w->width.in, padded_width};
+  const int32_t bounds[] = {0, w->width.pad, w->width.pad + w->width.in, width};
   for (int part = 0; part < 3; part++) {
     View to = all;
     view_slice(&to, 1, bounds[part], bounds[part + 1] - bounds[part], 1);
@@ -107,25 +106,19 @@ static Status pad_width(Scratch* scratch, Patches* patches, Span read, int32_t p
       zero_view(&to);
     }
   }
-  patches->x = padded - read.begin * padded_width * w->channels;
-  w->width.in = padded_width;
+  patches->x = padded - read.begin * width * w->channels;
+  w->width.in = width;
   w->width.pad = 0;
   return OK;
 }
 
-static Status find_patches(Scratch* scratch, const Convolution* conv, const Gemm* product, Patches* patches) {
+static Status find_patches(Scratch* scratch, const Convolution* conv, const ConvMethod* method, Span rows,
+                           Patches* patches) {
   const Window* w = &conv->window;
-  *patches = (Patches){.window = *w, .x = conv->x, .rows = product->band.end, .width_taps = w->width.taps};
-  const int32_t reach = (w->width.out - 1) * w->width.stride + w->width.taps;
-  const int32_t padded_width = max_i32(reach, w->width.pad + w->width.in);
-  const bool is_padded = padded_width > w->width.in;
-  // The bits of a narrow product depend on the length of its runs.
-  const bool is_worth_padding = (w->channels < FEW_CHANNELS && padded_width / 4 <= w->width.in) ||
-                                (conv->padding_is_data && conv->out_channels <= 2 * NARROW_COLUMNS);
-  if (w->width.taps > 1 && w->width.dilation == 1 && product->b.count == 1 && (!is_padded || is_worth_padding)) {
-    const Span lines = {product->band.begin / w->width.out, product->band.end / w->width.out};
-    if (is_padded) TRY(pad_width(scratch, patches, lines_read(w, lines), padded_width));
-    patches->width_taps = 1;
+  *patches =
+      (Patches){.window = *w, .x = conv->x, .rows = rows.end, .width_taps = method->joins_width ? 1 : w->width.taps};
+  if (method->joins_width && padded_width(&w->width) > w->width.in) {
+    TRY(pad_width(scratch, patches, lines_read(w, (Span){rows.begin / w->width.out, rows.end / w->width.out})));
   }
   patches->taps = w->depth.taps * w->height.taps * patches->width_taps;
   const int32_t zero_count = window_taps(w) / patches->taps * w->channels;
@@ -137,14 +130,8 @@ static Status find_patches(Scratch* scratch, const Convolution* conv, const Gemm
   return OK;
 }
 
-static bool is_pointwise(const WindowAxis* axis) { return axis->taps == 1 && (axis->stride == 1 || axis->out == 1); }
-
 static bool is_unpadded(const WindowAxis* axis) {
   return axis->pad == 0 && axis->in == axis->out + axis->taps - 1 && (axis->dilation == 1 || axis->taps == 1);
-}
-
-static bool on_all_axes(const Window* w, bool holds(const WindowAxis*)) {
-  return holds(&w->depth) && holds(&w->height) && holds(&w->width);
 }
 
 // Makes the patches in the band the product's `a`.
@@ -163,14 +150,32 @@ static Status copy_patches(Scratch* scratch, const Patches* patches, Gemm* produ
   return OK;
 }
 
-static Status convolve_directly(Scratch* scratch, const Convolution* conv, Gemm product, bool is_product) {
-  if (is_product && on_all_axes(&conv->window, is_unpadded)) return gemm(scratch, &product);
-  Patches patches;
-  TRY(find_patches(scratch, conv, &product, &patches));
-  if (is_product) {
+static Gemm product_of(const Convolution* conv, const ConvMethod* method) {
+  Gemm product = method->product;
+  product.a.data = conv->x;
+  product.b.data = conv->filter;
+  product.epilogue = conv->epilogue;
+  product.out = conv->out;
+  return product;
+}
+
+static Status convolve_as_product(Scratch* scratch, const Convolution* conv, const ConvMethod* method) {
+  Gemm product = product_of(conv, method);
+  if (product.depth > 0 && !window_on_all_axes(&conv->window, is_unpadded)) {
+    Patches patches;
+    TRY(find_patches(scratch, conv, method, product.band, &patches));
     TRY(copy_patches(scratch, &patches, &product));
-    return gemm(scratch, &product);
   }
+  return gemm_run(scratch, &product, NULL);
+}
+
+Status convolve_patches(Scratch* scratch, const Convolution* conv, const ConvMethod* method) {
+  Gemm product = product_of(conv, method);
+  const int32_t line_pixels = conv->window.width.out;
+  product.band = span_or_all((Span){conv->lines.begin * line_pixels, conv->lines.end * line_pixels}, product.rows);
+  void* const mark = scratch_mark(scratch);
+  Patches patches;
+  TRY(find_patches(scratch, conv, method, product.band, &patches));
   Epilogue epilogue = *conv->epilogue;
   if (epilogue.bias && product.b.count > 1) {
     // The last group's last panel may start at any channel.
@@ -181,57 +186,34 @@ static Status convolve_directly(Scratch* scratch, const Convolution* conv, Gemm 
     epilogue.bias = bias;
     product.epilogue = &epilogue;
   }
-  const LocatedRows rows = {locate_patches, &patches, patches.taps, conv->window.channels / product.b.count};
-  return gemm_located(scratch, &product, &rows);
-}
-
-static Gemm as_product(const Convolution* conv) {
-  const Window* w = &conv->window;
-  const int32_t groups = max_i32(1, conv->groups);
-  const Span lines = span_or_all(conv->lines, w->batch * w->depth.out * w->height.out);
-  return (Gemm){
-      .batches = 1,
-      .rows = w->batch * window_out_pixels(w),
-      .depth = window_taps(w) * (w->channels / groups),
-      .columns = conv->out_channels / groups,
-      .a = {.data = conv->x, .count = 1},
-      .b = {.data = conv->filter,
-            .count = groups,
-            .is_tensor = true,
-            .stride = conv->out_channels,
-            .step = groups > 1 ? conv->out_channels / groups : 0,
-            .reversed_taps = conv->filter_is_reversed ? window_taps(w) : 0},
-      .epilogue = conv->epilogue,
-      .out = conv->out,
-      .out_stride = conv->out_stride ? conv->out_stride : conv->out_channels,
-      .options = conv->options,
-      .band = {lines.begin * w->width.out, lines.end * w->width.out},
-  };
-}
-
-Status convolve(Scratch* scratch, const Convolution* conv) {
-  const Window* w = &conv->window;
-  Gemm product = as_product(conv);
-  if (!w->channels || !w->depth.in || !w->height.in || !w->width.in) {
-    product.depth = 0;
-    product.columns = conv->out_channels;
-    return gemm(scratch, &product);
-  }
-  // These are products whatever their padding, so that it makes no difference whether the image holds it.
-  const bool is_product =
-      conv->groups <= 1 && !conv->filter_is_reversed && (window_out_pixels(w) == 1 || on_all_axes(w, is_pointwise));
-  void* const mark = scratch_mark(scratch);
-  bool done = false;
-  const bool has_rivals = !is_product && conv->groups <= 1;
-  if (has_rivals) TRY(convolve_planar(scratch, conv, &done));
-  if (has_rivals && !done && conv->options & OPTION_WINOGRAD && convolve_winograd(scratch, conv, &done) != OK) {
-    // It fails only for memory, of which the direct algorithm needs far less.
-    weight_cache_abandon_op();
-    done = false;
-  }
-  TRY(scratch_release(scratch, mark));
-  if (!done) TRY(convolve_directly(scratch, conv, product, is_product));
+  TRY(gemm_run(scratch, &product, &(LocatedRows){locate_patches, &patches, conv->window.channels / product.b.count}));
   return scratch_release(scratch, mark);
+}
+
+static Status try_winograd(Scratch* scratch, const Convolution* conv, const ConvMethod* method) {
+  if (!looks_handmade(conv->filter, method->product.depth * conv->out_channels)) {
+    void* const mark = scratch_mark(scratch);
+    if (convolve_winograd(scratch, conv, method) == OK) return OK;
+    // It fails only for memory, of which the patches need far less.
+    weight_cache_abandon_op();
+    TRY(scratch_release(scratch, mark));
+  }
+  return convolve_patches(scratch, conv, method);
+}
+
+Status convolve(Scratch* scratch, const Convolution* conv, const ConvMethod* method) {
+  switch (method->algorithm) {
+    case CONV_PRODUCT:
+      return convolve_as_product(scratch, conv, method);
+    case CONV_PATCHES:
+      return convolve_patches(scratch, conv, method);
+    case CONV_PLANAR:
+      return convolve_planar(scratch, conv);
+    case CONV_WINOGRAD:
+      return try_winograd(scratch, conv, method);
+    default:
+      return convolve_depthwise(scratch, conv);
+  }
 }
 
 void move_channels_last(float* to, const float* from, int32_t batch, int32_t channels, int32_t pixels) {

@@ -5,8 +5,9 @@
 #include "base/scratch.h"
 #include "engines/gemm/epilogue.h"
 #include "engines/window.h"
+#include "kernels/conv/method.h"
 
-typedef struct {
+struct Convolution {
   Window window;  // its `channels_first` is ignored here, and `pad` is not negative
   const float* x;
   // [taps, in channels, out channels], or [taps, out channels] for a depthwise one. It is the start of an input's
@@ -14,26 +15,25 @@ typedef struct {
   const float* filter;
   bool filter_is_reversed;  // its last tap comes first, and a dense one is [taps, out channels, in channels]
   int32_t out_channels;
+  bool is_depthwise;  // 2-D, and output channel c reads input channel c / (out_channels / window.channels)
   // A dense convolution may divide both kinds of channel into groups, each a convolution of its own. The filter then
   // has the input channels of one group. 0 means 1.
   int32_t groups;
   uint32_t options;
   const Epilogue* epilogue;
   float* out;  // not empty
-  // Between the pixels of `out`, for a dense convolution; 0 means that they are adjacent.
+  // Between the pixels of `out`, for any algorithm but CONV_DEPTHWISE; 0 means that they are adjacent.
   int32_t out_stride;
   // The lines of `out` to compute, counted through all images and planes; see span_or_all. No other line is written,
   // and a result's bits do not depend on the span. A depthwise or 1 x 1 convolution reads only the
   // lines of `x` under its windows, so the others need not exist.
   Span lines;
-  // The result must have the bits that an image which holds the padding as zeros would give.
-  bool padding_is_data;
-} Convolution;
+};
 
-// 2-D or 3-D, by the cheapest algorithm for the shape.
-Status convolve(Scratch* scratch, const Convolution* conv);
+Status convolve(Scratch* scratch, const Convolution* conv, const ConvMethod* method);
 
-// 2-D. Output channel c reads input channel c / (out_channels / window.channels).
+// Two of its algorithms, for those who need no choice. The first takes the lines of `conv`, and not those of `method`.
+Status convolve_patches(Scratch* scratch, const Convolution* conv, const ConvMethod* method);
 Status convolve_depthwise(Scratch* scratch, const Convolution* conv);
 
 // Points *x at a copy of the image in which each channel is repeated, so that it has `channels` of them.

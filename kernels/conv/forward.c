@@ -1,18 +1,13 @@
 // The forward convolution kernels: dense and depthwise, plain and fused, in both data formats.
-#include "kernels/common/bias_activation.h"
+#include "kernels/conv/forward.h"
+
 #include "kernels/common/window_attrs.h"
-#include "kernels/conv/convolution.h"
 #include "runtime/kernel.h"
 
 typedef struct {
   int32_t spatial_rank;
   bool depthwise;
 } Row;
-
-typedef struct {
-  Convolution conv;
-  BiasActivation ending;
-} Plan;
 
 // The filter has the input channels of one group, and the output channels of all.
 static Status read_groups(Op* op, int32_t in_channels, int32_t out_channels, Convolution* conv) {
@@ -32,9 +27,9 @@ static Status read_groups(Op* op, int32_t in_channels, int32_t out_channels, Con
 
 static Status prepare(Op* op) {
   const Row* row = op->kernel->row;
-  Plan* plan = OP_PLAN(op, Plan);
+  ConvPlan* plan = OP_PLAN(op, ConvPlan);
   plan->conv = (Convolution){
-      .options = op->options, .out_stride = op->out_stride, .lines = op->band, .padding_is_data = op->padding_is_data};
+      .options = op->options, .out_stride = op->out_stride, .lines = op->band, .is_depthwise = row->depthwise};
   Window* window = &plan->conv.window;
   const int32_t* filter = op_input(op, 1)->shape.dims;
   TRY(op_expect_rank(op, 1, row->spatial_rank + 2));
@@ -45,18 +40,19 @@ static Status prepare(Op* op) {
   ENSURE(out_channels <= INT32_MAX, "the result is too large: it would have %lld channels", out_channels);
   plan->conv.out_channels = (int32_t)out_channels;
   TRY(op_declare_output(op, F32, window_output_shape(window, plan->conv.out_channels)));
+  if (op_output(op, 0)->size > 0) choose_conv_method(&plan->conv, &plan->method);
   return bias_activation_prepare(op, window->channels_first ? 1 : row->spatial_rank + 1, &plan->ending);
 }
 
+static const char* name_method(const Op* op) { return conv_method_name(&OP_PLAN(op, const ConvPlan)->method); }
+
 static Status run(Op* op) {
-  const Row* row = op->kernel->row;
-  Plan* plan = OP_PLAN(op, Plan);
+  ConvPlan* plan = OP_PLAN(op, ConvPlan);
   Convolution* conv = &plan->conv;
   const Window* window = &conv->window;
   const Tensor* x = op_input(op, 0);
   const Tensor* out = op_output(op, 0);
   Epilogue epilogue;
-  TRY(bias_activation_epilogue(op, &plan->ending, &epilogue));
   conv->x = x->data;
   conv->filter = op_input(op, 1)->data;
   conv->epilogue = &epilogue;
@@ -69,10 +65,8 @@ static Status run(Op* op) {
       move_channels_last(interleaved, x->data, window->batch, window->channels, window_in_pixels(window));
     conv->x = interleaved;
   }
-  // Groups of one input channel are a depthwise convolution, whose filter lies the same way.
-  const bool is_depthwise =
-      row->depthwise || (conv->groups > 1 && conv->groups == window->channels && !conv->out_stride);
-  TRY(is_depthwise ? convolve_depthwise(op->scratch, conv) : convolve(op->scratch, conv));
+  TRY(bias_activation_epilogue(op, &plan->ending, conv->out, &epilogue));
+  TRY(convolve(op->scratch, conv, &plan->method));
   if (window->channels_first) {
     // NOLINTNEXTLINE(readability-suspicious-call-argument): swapped, it moves the channels back
     move_channels_last(out->data, conv->out, window->batch, window_out_pixels(window), conv->out_channels);
@@ -85,7 +79,7 @@ static Status run(Op* op) {
   {"x", AS_F32}, { "filter", AS_F32 }
 #define ATTRS "strides", "pad", "dataFormat", "dilations", "dimRoundingMode"
 #define ROW(...) \
-  .prepare = prepare, .run = run, .row = &(const Row) { __VA_ARGS__ }
+  .prepare = prepare, .run = run, .name_method = name_method, .never_fails = true, .row = &(const Row) { __VA_ARGS__ }
 
 KERNEL(Conv2D, .inputs = {INPUTS}, .attrs = {ATTRS, "groups"}, ROW(.spatial_rank = 2))
 KERNEL(Conv3D, .inputs = {INPUTS}, .attrs = {ATTRS}, ROW(.spatial_rank = 3))

@@ -1,4 +1,4 @@
-// A product would leave most lanes idle here, so the lanes follow pixels. A piece of the image is copied into planes,
+// A product would leave most lanes idle here, so the lanes follow pixels. A region of the image is copied into planes,
 // one for each channel and each phase of the strides. In those, a tap is a fixed offset, even from line to line.
 #include "kernels/conv/planar.h"
 
@@ -11,20 +11,20 @@
 #define MAX_STRIDE 2
 #define MAX_DILATION 8
 #define MIN_PIXELS 64
-// A piece's planes should fit L1, and must fit L2.
-#define PIECE_FLOATS 4096
-#define MAX_PIECE_FLOATS (128 * 1024)
+// A region's planes should fit L1, and must fit L2.
+#define REGION_FLOATS 4096
+#define MAX_REGION_FLOATS (128 * 1024)
 #define MAX_WIDTH 1024
 // The sums in flight, each with a load.
 #define VECTORS 6
 
-// A work item is a piece: some columns of some lines of one image.
+// A work item is a region: some columns of some lines of one image.
 typedef struct {
   const Convolution* conv;
   Span lines;
   int32_t width;
   int32_t height;
-  int32_t across;  // pieces in a line
+  int32_t across;  // regions in a line
   int32_t pitch;   // of the planes and of the sums
   int32_t plane_floats;
   int32_t input_floats;
@@ -51,19 +51,16 @@ static void fill_planes(const Job* job, float* plane, int32_t image, Span lines,
     const int32_t left = window_origin(&w->width, columns.begin) + phase % w->width.stride;
     const Span ys = inside(&w->height, top, height);
     const Span xs = inside(&w->width, left, job->pitch);
-    const Plane copy = {ys.end - ys.begin,
-                        xs.end - xs.begin,
-                        4,
-                        4 * job->pitch,
-                        4,
-                        (int32_t)(4U * w->height.stride * line_floats),
-                        4 * w->width.stride * w->channels};
+    const int32_t rows = ys.end - ys.begin;
+    const int32_t count = xs.end - xs.begin;
+    const Strides strides = {.row = (int32_t)((uint32_t)w->height.stride * line_floats),
+                             .column = w->width.stride * w->channels};
     for (int32_t channel = 0; channel < w->channels; channel++, plane += job->plane_floats) {
-      if (copy.rows < height || copy.columns < job->pitch) FILL_ZEROS(plane, height * job->pitch);
-      if (!copy.rows || !copy.columns) continue;
+      if (rows < height || count < job->pitch) FILL_ZEROS(plane, height * job->pitch);
+      if (!rows || !count) continue;
       const float* from = job->conv->x + (image * w->height.in + top + ys.begin * w->height.stride) * line_floats +
                           (left + xs.begin * w->width.stride) * w->channels + channel;
-      copy_plane(plane + ys.begin * job->pitch + xs.begin, from, &copy);
+      copy_matrix(plane + ys.begin * job->pitch + xs.begin, row_major(job->pitch), from, strides, rows, count);
     }
   }
 }
@@ -93,7 +90,7 @@ NOINLINE static void sum_planes(const Job* job, const float* planes, int32_t cha
   }
 }
 
-static void convolve_piece(const Job* job, float* planes, int32_t line, int32_t height, Span columns) {
+static void convolve_region(const Job* job, float* planes, int32_t line, int32_t height, Span columns) {
   const Convolution* conv = job->conv;
   const Window* w = &conv->window;
   const int32_t channels = conv->out_channels;
@@ -108,25 +105,25 @@ static void convolve_piece(const Job* job, float* planes, int32_t line, int32_t 
   float* out = conv->out + (line * w->width.out + columns.begin) * stride;
   const int32_t line_floats = w->width.out * stride;
   if (channels == 1)
-    copy_plane(out, sums, &(Plane){height, width, 4, (int32_t)(4U * line_floats), 4 * stride, 4 * job->pitch, 4});
+    copy_matrix(out, (Strides){.row = line_floats, .column = stride}, sums, row_major(job->pitch), height, width);
   for (int32_t i = 0; i < height && channels > 1; i++) {
-    copy_plane(out + i * line_floats, sums + i * job->pitch,
-               &(Plane){width, channels, 4, 4 * stride, 4, 4, 4 * job->sum_floats});
+    copy_matrix(out + i * line_floats, row_major(stride), sums + i * job->pitch, column_major(job->sum_floats), width,
+                channels);
   }
-  if (!epilogue_is_clamp(conv->epilogue)) epilogue_activate(conv->epilogue, out, height * width, stride, 0, channels);
+  if (conv->epilogue->steps) steps_follow_host(conv->epilogue->steps, out, height * width, stride, channels);
 }
 
-static void convolve_pieces(const void* context, int32_t begin, int32_t end, int thread) {
+static void convolve_regions(const void* context, int32_t begin, int32_t end, int thread) {
   const Job* job = context;
   const Window* w = &job->conv->window;
   float* planes = job->memory + thread * (job->input_floats + job->conv->out_channels * job->sum_floats);
   for (int32_t item = begin; item < end; item++) {
     const int32_t x = item % job->across * job->width;
     int32_t line = job->lines.begin + item / job->across * job->height;
-    // A piece that crosses into the next image is cut there.
+    // A region that crosses into the next image is cut there.
     for (const int32_t last = min_i32(job->lines.end, line + job->height); line < last;) {
       const int32_t height = min_i32(last - line, w->height.out - line % w->height.out);
-      convolve_piece(job, planes, line, height, (Span){x, min_i32(w->width.out, x + job->width)});
+      convolve_region(job, planes, line, height, (Span){x, min_i32(w->width.out, x + job->width)});
       line += height;
     }
   }
@@ -149,28 +146,37 @@ static void list_offsets(const Job* job, int32_t* offsets) {
   }
 }
 
-Status convolve_planar(Scratch* scratch, const Convolution* conv, bool* done) {
-  const Window* w = &conv->window;
-  if (w->spatial_rank != 2 || conv->filter_is_reversed || conv->out_channels > MAX_CHANNELS ||
-      w->channels > MAX_CHANNELS || window_out_pixels(w) < MIN_PIXELS || !suits_planes(&w->height) ||
-      !suits_planes(&w->width)) {
-    return OK;
-  }
-  const int32_t planes = w->channels * w->height.stride * w->width.stride;
-  Job job = {.conv = conv, .across = divide_up(w->width.out, MAX_WIDTH), .depth = window_taps(w) * w->channels};
-  job.width = divide_up(w->width.out, job.across);
-  const double pitch = (double)job.width + halo(&w->width);
-  // The sums between the end of a line and the start of the next are wasted.
-  const bool is_one_line = job.across > 1 || halo(&w->width) > 2 * job.width;
-  job.height = is_one_line
-                   ? 1
-                   : clamp_i32((int32_t)(PIECE_FLOATS / pitch / max_i32(planes, conv->out_channels)), 4, PIECE_FLOATS);
-  job.height = min_i32(job.height, w->height.out);
-  if (planes * pitch * ((double)job.height + halo(&w->height)) > MAX_PIECE_FLOATS) return OK;
+static int32_t plane_count(const Window* w) { return w->channels * w->height.stride * w->width.stride; }
 
+// Sets the size of a region. False if even the smallest is too large.
+static bool size_regions(const Convolution* conv, Job* job) {
+  const Window* w = &conv->window;
+  job->across = divide_up(w->width.out, MAX_WIDTH);
+  job->width = divide_up(w->width.out, job->across);
+  const double pitch = (double)job->width + halo(&w->width);
+  // The sums between the end of a line and the start of the next are wasted.
+  const bool is_one_line = job->across > 1 || halo(&w->width) > 2 * job->width;
+  const int32_t fitting = (int32_t)(REGION_FLOATS / pitch / max_i32(plane_count(w), conv->out_channels));
+  job->height = min_i32(is_one_line ? 1 : max_i32(4, fitting), w->height.out);
+  if (plane_count(w) * pitch * ((double)job->height + halo(&w->height)) > MAX_REGION_FLOATS) return false;
+  job->pitch = (int32_t)pitch;
+  return true;
+}
+
+bool suits_planar(const Convolution* conv) {
+  const Window* w = &conv->window;
+  return w->spatial_rank == 2 && !conv->filter_is_reversed && conv->out_channels <= MAX_CHANNELS &&
+         w->channels <= MAX_CHANNELS && window_out_pixels(w) >= MIN_PIXELS && suits_planes(&w->height) &&
+         suits_planes(&w->width) && size_regions(conv, &(Job){0});
+}
+
+Status convolve_planar(Scratch* scratch, const Convolution* conv) {
+  const Window* w = &conv->window;
+  const int32_t planes = plane_count(w);
+  Job job = {.conv = conv, .depth = window_taps(w) * w->channels};
+  size_regions(conv, &job);
   job.lines = span_or_all(conv->lines, w->batch * w->height.out);
   job.height = min_i32(job.height, job.lines.end - job.lines.begin);
-  job.pitch = (int32_t)pitch;
   job.plane_floats = (job.height + halo(&w->height)) * job.pitch;
   job.input_floats = round_up(planes * job.plane_floats + 4 * VECTORS, 4);
   job.sum_floats = round_up(job.height * job.pitch, 4 * VECTORS);
@@ -180,7 +186,6 @@ Status convolve_planar(Scratch* scratch, const Convolution* conv, bool* done) {
   list_offsets(&job, offsets);
   job.offsets = offsets;
   const float cycles = (float)(job.sum_floats * conv->out_channels) * (1 + 0.2F * (float)job.depth);
-  parallel_for(divide_up(job.lines.end - job.lines.begin, job.height) * job.across, cycles, convolve_pieces, &job);
-  *done = true;
+  parallel_for(divide_up(job.lines.end - job.lines.begin, job.height) * job.across, cycles, convolve_regions, &job);
   return OK;
 }

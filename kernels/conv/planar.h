@@ -3,5 +3,7 @@
 
 #include "kernels/conv/convolution.h"
 
-// Leaves *done false when the shape suits a product better.
-Status convolve_planar(Scratch* scratch, const Convolution* conv, bool* done);
+// False when a product is faster.
+bool suits_planar(const Convolution* conv);
+
+Status convolve_planar(Scratch* scratch, const Convolution* conv);

@@ -86,7 +86,7 @@ KERNEL(FusedBatchNorm,
                   {"variance", AS_F32},
                   {"scale", AS_F32 | OPTIONAL},
                   {"offset", AS_F32 | OPTIONAL}},
-       .attrs = {"varianceEpsilon"}, .prepare = prepare, .run = run)
+       .attrs = {"varianceEpsilon"}, .prepare = prepare, .run = run, .never_fails = true)
 
 // In a program the two loops are nodes of their own, so that the second can follow a convolution as a step.
 

@@ -1,15 +1,18 @@
 // exp, log, and the smooth activations.
 #include "kernels/common/binary.h"
 #include "kernels/common/unary.h"
+#include "kernels/elementwise/activations.h"
 #include "kernels/elementwise/complex.h"
 #include "simd/simd_math_f64.h"
 
-UNARY(Elu, .f32 = elu_f32, .cycles = 2)
+UNARY_MAP(ELU, .f32 = elu_f32, .cycles = 2)
+UNARY_KERNEL(Elu, ELU, AS_F32)
 UNARY_MAP(EXP, .f32 = exp_f32, .cycles = 2)
 UNARY_OR_COMPLEX(Exp, EXP, AS_F32, complex_exp)
 UNARY(Expm1, .f32 = expm1_f32, .cycles = 2)
 UNARY(Log, .f32 = log_f32, .cycles = 2)
-UNARY(Sigmoid, .f32 = sigmoid_f32, .cycles = 2)
+UNARY_MAP(SIGMOID, .f32 = sigmoid_f32, .cycles = 2)
+UNARY_KERNEL(Sigmoid, SIGMOID, AS_F32)
 
 static inline v128_t elu_grad_f32(v128_t dy, v128_t y) {
   return wasm_f32x4_mul(dy, wasm_f32x4_pmin(wasm_f32x4_add(y, FLOATS(1)), FLOATS(1)));

@@ -1,18 +1,21 @@
 // The activations that are made of straight lines. All of them keep NaN.
 #include "kernels/common/binary.h"
 #include "kernels/common/unary.h"
+#include "kernels/elementwise/activations.h"
 #include "simd/simd_math.h"
 
 // -0 gives +0.
 static inline v128_t relu_f32(v128_t x) { return wasm_v128_andnot(x, wasm_f32x4_le(x, wasm_f32x4_const_splat(0))); }
 static inline v128_t relu_i32(v128_t x) { return wasm_i32x4_max(x, wasm_i32x4_const_splat(0)); }
 static const Clamp RELU_CLAMP = {0, __builtin_inff(), 0};
-UNARY(Relu, .f32 = relu_f32, .i32 = relu_i32, .unrolled = true, .clamp = &RELU_CLAMP)
+UNARY_MAP(RELU, .f32 = relu_f32, .i32 = relu_i32, .unrolled = true, .clamp = &RELU_CLAMP)
+UNARY_KERNEL(Relu, RELU, REAL)
 
 static inline v128_t relu6_f32(v128_t x) { return wasm_f32x4_pmin(relu_f32(x), FLOATS(6)); }
 static inline v128_t relu6_i32(v128_t x) { return wasm_i32x4_min(relu_i32(x), INTS(6)); }
 static const Clamp RELU6_CLAMP = {0, 6, 0};
-UNARY(Relu6, .f32 = relu6_f32, .i32 = relu6_i32, .unrolled = true, .clamp = &RELU6_CLAMP)
+UNARY_MAP(RELU6, .f32 = relu6_f32, .i32 = relu6_i32, .unrolled = true, .clamp = &RELU6_CLAMP)
+UNARY_KERNEL(Relu6, RELU6, REAL)
 
 static inline v128_t prelu_f32(v128_t x, v128_t alpha) { return blend(is_negative(x), wasm_f32x4_mul(x, alpha), x); }
 BINARY_MAP(PRELU, .f32 = prelu_f32, .unrolled = true)

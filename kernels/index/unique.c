@@ -135,4 +135,5 @@ static Status run(Op* op) {
   return OK;
 }
 
-KERNEL(Unique, .inputs = {{"x", ANY_DTYPE | COMPARED}}, .attrs = {"axis"}, .prepare = prepare, .run = run)
+KERNEL(Unique, .inputs = {{"x", ANY_DTYPE | COMPARED}}, .attrs = {"axis"}, .is_sized_by_values = true,
+       .prepare = prepare, .run = run)

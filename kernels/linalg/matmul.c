@@ -2,7 +2,7 @@
 #include "engines/broadcast/broadcast.h"
 #include "engines/copy/copy.h"
 #include "engines/gemm/gemm.h"
-#include "kernels/common/bias_activation.h"
+#include "kernels/elementwise/bias_activation.h"
 #include "runtime/kernel.h"
 #include "simd/simd.h"
 
@@ -25,10 +25,10 @@ static Matrices matrices_of(const Tensor* operand, bool transposed) {
 
 // Integers and bools give int32, unless the bias or the activation makes fractions.
 static Status unify_dtypes(Op* op, DType* dtype) {
-  Activation activation = LINEAR;
+  const MapKernel* activation = NULL;
   TRY(read_activation(op, &activation));
   const int32_t operands = min_i32(op->input_count, 3);
-  *dtype = activation <= RELU6 ? I32 : F32;
+  *dtype = !activation || activation->i32 ? I32 : F32;
   for (int32_t i = 0; i < operands; i++) *dtype = dtype_upcast(*dtype, op->inputs[i].dtype);
   for (int32_t i = 0; i < operands; i++) {
     if (op_input(op, i)) TRY(op_convert_input(op, i, *dtype));
@@ -70,7 +70,13 @@ static Status prepare(Op* op) {
   TRY(shape_append(&shape, plan->product.rows));
   TRY(shape_append(&shape, plan->product.columns));
   TRY(op_declare_output(op, dtype, shape));
+  // A complex product is prepared once it has been made a real one.
+  if (dtype != C64 && op_output(op, 0)->size > 0) gemm_prepare(&plan->product);
   return bias_activation_prepare(op, shape.rank - 1, &plan->ending);
+}
+
+static const char* name_method(const Op* op) {
+  return op_output(op, 0)->dtype == C64 ? "complex" : gemm_method_name(&OP_PLAN(op, const Plan)->product.method);
 }
 
 // Lists the matrix of `operand` for each product, where it is broadcast along some batch axes but not all.
@@ -124,6 +130,7 @@ static Status split_complex(Op* op, Gemm* product) {
   }
   // The promise of reduced precision is for float32.
   product->options &= ~OPTION_REDUCED_PRECISION;
+  gemm_prepare(product);
   return OK;
 }
 
@@ -131,18 +138,19 @@ static Status run(Op* op) {
   Plan* plan = OP_PLAN(op, Plan);
   Gemm* product = &plan->product;
   Epilogue epilogue;
-  TRY(bias_activation_epilogue(op, &plan->ending, &epilogue));
+  TRY(bias_activation_epilogue(op, &plan->ending, op_output(op, 0)->data, &epilogue));
   TRY(list_matrices(op, plan, op_input(op, 0), product->a.count, &product->a_of_batch));
   TRY(list_matrices(op, plan, op_input(op, 1), product->b.count, &product->b_of_batch));
   if (op_output(op, 0)->dtype == C64) TRY(split_complex(op, product));
-  product->epilogue = product->integers ? NULL : &epilogue;
+  product->epilogue = &epilogue;
   product->out = op_output(op, 0)->data;
-  TRY(gemm(op->scratch, product));
+  TRY(gemm_run(op->scratch, product, NULL));
   bias_activation_finish(op, &plan->ending);
   return OK;
 }
 
 KERNEL(BatchMatMul, .inputs = {{"a", NUMERIC}, {"b", NUMERIC}}, .attrs = {"transposeA", "transposeB"},
-       .prepare = prepare, .run = run)
+       .prepare = prepare, .run = run, .name_method = name_method, .never_fails = true)
 KERNEL(_FusedMatMul, .inputs = {{"a", REAL}, {"b", REAL}, FUSED_INPUTS(REAL)},
-       .attrs = {"transposeA", "transposeB", FUSED_ATTRS}, .prepare = prepare, .run = run)
+       .attrs = {"transposeA", "transposeB", FUSED_ATTRS}, .prepare = prepare, .run = run, .name_method = name_method,
+       .never_fails = true)

@@ -1,10 +1,7 @@
 // What a program may do with matrix products.
 #include "program/rules.h"
 
-#include "kernels/common/bias_activation.h"
-
-// With a shorter side, how a matrix lies decides the order of the sums.
-#define MIN_SIDE 16
+#include "kernels/elementwise/bias_activation.h"
 
 static bool swaps_last_axes(const Op* transpose) {
   int32_t order[MAX_RANK];
@@ -16,21 +13,14 @@ static bool swaps_last_axes(const Op* transpose) {
   return true;
 }
 
-static bool has_long_sides(const Operand* matrices) {
-  const Shape* shape = &matrices->tensor.shape;
-  return matrices->tensor.dtype == F32 &&
-         min_i32(shape->dims[shape->rank - 1], shape->dims[shape->rank - 2]) >= MIN_SIDE;
-}
-
 // A product reads either operand transposed, so a transpose before it need not run.
 static bool absorb_transpose(Node* product) {
   bool changed = false;
-  for (int32_t side = 0; side < 2 && has_long_sides(&product->inputs[0]) && has_long_sides(&product->inputs[1]);
-       side++) {
+  for (int32_t side = 0; side < 2; side++) {
     const char* flag = side ? "transposeB" : "transposeA";
     const Node* transpose = sole_producer(product, side, "Transpose");
     const Op* op = transpose && swaps_last_axes(node_prepare(transpose)) ? node_prepare(product) : NULL;
-    if (op) changed |= set_attr(product, flag, &(int32_t){!attr_flag(op, flag)}, 1) && bypass(product, side);
+    if (op) changed |= absorb_producer(product, side, flag, &(int32_t){!attr_flag(op, flag)}, 1);
   }
   return changed;
 }
@@ -40,13 +30,14 @@ static void product_rows(Op* op, Rows* rows) {
   const Tensor* out = op_output(op, 0);
   const int32_t last_axis = out->shape.rank - 1;
   BiasActivation ending;
-  if (out->dtype != F32 || bias_activation_prepare(op, last_axis, &ending) != OK || ending.second_pass) return;
+  if (out->dtype != F32 || bias_activation_prepare(op, last_axis, &ending) != OK || ending.is_separate) return;
   const bool is_transposed = attr_flag(op, "transposeA");
   const int32_t depth = a->shape.dims[a->shape.rank - 1 - is_transposed];
   const int32_t columns = out->shape.dims[last_axis];
   *rows = (Rows){
       .length = columns,
       .multiple = 4,
+      .least = rows_to_repay(depth * (double)columns, ROWS_PER_READING),
       .cycles = (float)depth * (float)columns / 7,
       .input_length = !is_transposed && depth && a->size / depth == out->size / columns ? depth : 0,
       .axis = ROW_BY_ROW,

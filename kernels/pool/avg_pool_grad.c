@@ -51,9 +51,8 @@ static void share_along_row(const Gradient* gradient, float* dx, float* shares, 
   const Span xs = {outputs_over(width, 0).begin, outputs_over(width, width->in - 1).end};
   const int32_t bytes = 4 * channels;
   if (xs.begin < xs.end) {
-    copy_plane(
-        spaced + (window_origin(width, xs.begin) + width->taps - 1) * channels, shares + xs.begin * channels,
-        &(Plane){1, span_length(xs), bytes, .to_column_stride = bytes * width->stride, .from_column_stride = bytes});
+    copy_spaced(spaced + (window_origin(width, xs.begin) + width->taps - 1) * channels, bytes * width->stride,
+                shares + xs.begin * channels, bytes, span_length(xs), bytes);
   }
   REDUCE_SUM_F32.columns((int32_t*)dx, (const int32_t*)spaced, width->in * channels, width->taps, channels, false);
 }

@@ -49,8 +49,7 @@ static void pool_along_row(const Pool* pool, int32_t* out, const int32_t* row, i
     fold(pool, folds, row + span.begin * channels, positions * channels, span_length(span), channels, false);
     if (folds != to) {
       const int32_t bytes = 4 * channels;
-      copy_plane(to, folds,
-                 &(Plane){1, pixels, bytes, .to_column_stride = bytes, .from_column_stride = bytes * width->stride});
+      copy_spaced(to, bytes, folds, bytes * width->stride, pixels, bytes);
     }
     if (pool->averages) divide_sums((float*)to, pixels * channels, (float)max_i32(1, row_count * span_length(span)));
   }

@@ -63,13 +63,13 @@ static Status run_mean(Op* op) {
 
 #define REDUCTION(Name, dtypes, axis_attr, ...)                                                             \
   KERNEL(Name, .inputs = {{"x", dtypes}}, .attrs = {axis_attr, "keepDims"}, .prepare = prepare, .run = run, \
-         .row = &(const Reduction){__VA_ARGS__})
+         .never_fails = true, .row = &(const Reduction){__VA_ARGS__})
 
 REDUCTION(All, BOOL, "axis", .bools = &REDUCE_ALL)
 REDUCTION(Any, BOOL, "axis", .bools = &REDUCE_ANY)
 REDUCTION(Max, REAL, "reductionIndices", .f32 = &REDUCE_MAX_F32, .i32 = &REDUCE_MAX_I32, .bools = &REDUCE_ANY)
 KERNEL(Mean, .inputs = {{"x", NUMERIC}}, .attrs = {"axis", "keepDims"}, .prepare = prepare_mean, .run = run_mean,
-       .row = &(const Reduction){.f32 = &REDUCE_SUM_F32, .i32 = &REDUCE_SUM_I32})
+       .never_fails = true, .row = &(const Reduction){.f32 = &REDUCE_SUM_F32, .i32 = &REDUCE_SUM_I32})
 REDUCTION(Min, REAL, "axis", .f32 = &REDUCE_MIN_F32, .i32 = &REDUCE_MIN_I32, .bools = &REDUCE_ALL)
 REDUCTION(Prod, REAL, "axis", .f32 = &REDUCE_PRODUCT_F32, .i32 = &REDUCE_PRODUCT_I32)
 REDUCTION(Sum, NUMERIC, "axis", .f32 = &REDUCE_SUM_F32, .i32 = &REDUCE_SUM_I32)

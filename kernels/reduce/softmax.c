@@ -119,4 +119,4 @@ static Status run(Op* op) {
   return OK;
 }
 
-KERNEL(Softmax, .inputs = {{"logits", AS_F32}}, .attrs = {"dim"}, .prepare = prepare, .run = run)
+KERNEL(Softmax, .inputs = {{"logits", AS_F32}}, .attrs = {"dim"}, .prepare = prepare, .run = run, .never_fails = true)

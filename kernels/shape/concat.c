@@ -55,5 +55,7 @@ static Status run_join(Op* op) {
   return copy_parts(op->scratch, JOIN, whole, *OP_PLAN(op, int32_t), op->inputs, op->input_count);
 }
 
-KERNEL(Concat, .inputs = {{"", ANY_DTYPE | LIST}}, .attrs = {"axis"}, .prepare = prepare_concat, .run = run_join)
-KERNEL(Pack, .inputs = {{"", ANY_DTYPE | LIST}}, .attrs = {"axis"}, .prepare = prepare_pack, .run = run_join)
+KERNEL(Concat, .inputs = {{"", ANY_DTYPE | LIST}}, .attrs = {"axis"}, .prepare = prepare_concat, .run = run_join,
+       .never_fails = true)
+KERNEL(Pack, .inputs = {{"", ANY_DTYPE | LIST}}, .attrs = {"axis"}, .prepare = prepare_pack, .run = run_join,
+       .never_fails = true)

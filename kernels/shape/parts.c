@@ -59,9 +59,9 @@ static void copy_tile(const Job* job, int32_t row, int32_t rows, size_t at, size
     const size_t bytes = (part_end < end ? part_end : end) - at;
     char* piece = part->data + row * part->bytes + (at - part->offset);
     if (job->direction == JOIN) {
-      copy_plane(whole, piece, &(Plane){1, rows, bytes, 0, stride, 0, (int32_t)part->bytes});
+      copy_spaced(whole, stride, piece, (int32_t)part->bytes, rows, bytes);
     } else {
-      copy_plane(piece, whole, &(Plane){1, rows, bytes, 0, (int32_t)part->bytes, 0, stride});
+      copy_spaced(piece, (int32_t)part->bytes, whole, stride, rows, bytes);
     }
     i++;
     at += bytes;

@@ -38,7 +38,7 @@ static Status run(Op* op) {
   return OK;
 }
 
-KERNEL(Transpose, .inputs = {{"x", ANY_DTYPE}}, .attrs = {"perm"}, .prepare = prepare, .run = run)
+KERNEL(Transpose, .inputs = {{"x", ANY_DTYPE}}, .attrs = {"perm"}, .prepare = prepare, .run = run, .never_fails = true)
 
 static bool read_order(const Node* transpose, Plan* plan) {
   const Op* op = transpose ? node_prepare(transpose) : NULL;
@@ -54,8 +54,7 @@ static bool merge_transposes(Node* second) {
   if (!read_order(first, &inner) || !read_order(second, &outer)) return false;
   const Shape* shape = &first->inputs[0].tensor.shape;
   for (int32_t i = 0; i < shape->rank; i++) outer.order[i] = inner.order[outer.order[i]];
-  if (moves_elements(shape, outer.order))
-    return set_attr(second, "perm", outer.order, shape->rank) && bypass(second, 0);
+  if (moves_elements(shape, outer.order)) return absorb_producer(second, 0, "perm", outer.order, shape->rank);
   // A result needs a block of its own.
   if (second->outputs[0].value->is_result) return false;
   bypass(second, 0);
@@ -63,6 +62,9 @@ static bool merge_transposes(Node* second) {
   node_remove(second);
   return true;
 }
+
+// The most nodes that a transpose moves past. Without a limit, a long chain would be walked once for each transpose.
+#define MAX_HOIST 8
 
 // The node that makes the first input, if it is a pad or a unary op that nothing else uses.
 static Node* commuting_producer(const Node* node) {
@@ -98,21 +100,25 @@ static Node* swap_with_producer(Node* transpose, Node* producer, const int32_t* 
 // those.
 static bool hoist_transpose(Node* transpose) {
   const Node* top = transpose;
-  while (commuting_producer(top)) top = commuting_producer(top);
+  int32_t distance = 0;
+  for (; distance < MAX_HOIST && commuting_producer(top); distance++) top = commuting_producer(top);
   const bool meets_transpose = sole_producer(top, 0, "Transpose");
   Plan plan;
-  bool changed = false;
+  Node* follower = NULL;
   // Even if it meets none, a pad may then be absorbed by what follows.
-  for (Node* producer; transpose && (producer = commuting_producer(transpose)); changed = true) {
+  for (; transpose && distance > 0; distance--) {
+    Node* producer = commuting_producer(transpose);
+    if (!producer || (!meets_transpose && producer->kernel->elementwise)) break;
     const Operand* source = producer->inputs;
-    if (!meets_transpose && producer->kernel->elementwise) break;
     if (!source->value || source->tensor.dtype != transpose->inputs[0].tensor.dtype || !read_order(transpose, &plan) ||
         !moves_elements(&source->tensor.shape, plan.order))
       break;
     transpose = swap_with_producer(transpose, producer, plan.order);
+    follower = producer;
   }
   if (transpose && merge_transposes(transpose)) program_count(transpose->program, "merge_transposes");
-  return changed;
+  if (follower) follow_replacements(follower);
+  return follower;
 }
 
 RULE(Transpose, hoist_transpose)

@@ -127,4 +127,4 @@ static Status run(Op* op) {
 
 KERNEL(RaggedGather, .returns_list = true,
        .inputs = {{"paramsDenseValues", ANY_DTYPE}, {"indices", I32}, {"paramsNestedSplits", I32 | LIST}},
-       .prepare = prepare, .run = run)
+       .is_sized_by_values = true, .prepare = prepare, .run = run)

@@ -86,5 +86,5 @@ static Status run(Op* op) {
   return OK;
 }
 
-KERNEL(RaggedRange, .inputs = {{"starts", F32 | I32}, {"limits", F32 | I32}, {"deltas", F32 | I32}}, .prepare = prepare,
-       .run = run)
+KERNEL(RaggedRange, .inputs = {{"starts", F32 | I32}, {"limits", F32 | I32}, {"deltas", F32 | I32}},
+       .is_sized_by_values = true, .prepare = prepare, .run = run)

@@ -170,4 +170,4 @@ static Status run(Op* op) {
 KERNEL(
     RaggedTensorToTensor,
     .inputs = {{"shape", I32}, {"values", ANY_DTYPE}, {"defaultValue", ANY_DTYPE}, {"rowPartitionTensors", I32 | LIST}},
-    .attrs = {"rowPartitionTypes"}, .prepare = prepare, .run = run)
+    .attrs = {"rowPartitionTypes"}, .is_sized_by_values = true, .prepare = prepare, .run = run)

@@ -119,9 +119,9 @@ static Status run(Op* op) {
   return OK;
 }
 
-#define SEGMENT_REDUCTION(Name, ...)                                                                                   \
-  KERNEL(Name, .inputs = {{"data", F32 | I32}, {"indices", I32}, {"segmentIds", I32}}, .prepare = prepare, .run = run, \
-         .row = &(const Row){__VA_ARGS__})
+#define SEGMENT_REDUCTION(Name, ...)                                                                               \
+  KERNEL(Name, .inputs = {{"data", F32 | I32}, {"indices", I32}, {"segmentIds", I32}}, .is_sized_by_values = true, \
+         .prepare = prepare, .run = run, .row = &(const Row){__VA_ARGS__})
 
 SEGMENT_REDUCTION(SparseSegmentMean, .is_mean = true)
 SEGMENT_REDUCTION(SparseSegmentSum, .is_mean = false)

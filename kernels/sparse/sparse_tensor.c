@@ -78,7 +78,7 @@ static Status run_fill(Op* op) {
 
 KERNEL(SparseFillEmptyRows,
        .inputs = {{"indices", I32}, {"values", ANY_DTYPE}, {"denseShape", I32}, {"defaultValue", ANY_DTYPE}},
-       .prepare = prepare_fill, .run = run_fill)
+       .is_sized_by_values = true, .prepare = prepare_fill, .run = run_fill)
 
 // The product of the lengths. If `unknown` is given, one length may be -1, which is left out and reported there.
 static Status dense_size(const Tensor* shape, int32_t* unknown, int64_t* size) {

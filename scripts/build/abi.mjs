@@ -40,7 +40,8 @@ export function readAbi(binary) {
         .filter((input) => input[facts.INPUT_NAME])
         .map((input) => ({ name: text(input[facts.INPUT_NAME]), accepts: input[facts.INPUT_ACCEPTS] })),
       attrs: [...kernel.subarray(facts.KERNEL_ATTRS).slice(0, facts.MAX_ATTRS)].filter(Boolean).map(text),
-      returnsList: kernel[facts.KERNEL_RETURNS_LIST] !== 0,
+      returnsList: bytes[wasm.kernel_at(index) + facts.KERNEL_RETURNS_LIST] !== 0,
+      isSizedByValues: bytes[wasm.kernel_at(index) + facts.KERNEL_IS_SIZED_BY_VALUES] !== 0,
     };
   });
   return { facts, dtypes, kernels };

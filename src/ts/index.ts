@@ -9,4 +9,5 @@ export * from './extensions/ops';
 export { registerGraphOps, type GraphOpRegistry } from './extensions/graph';
 export { registerGradients } from './extensions/gradients';
 export { compile, type Compiled, type Explanation } from './compile/compile';
-export { compileModels, explainModel, type ModelModule } from './compile/models';
+export type { GraphFacts, ModelExplanation } from './graph/explain';
+export { compileModels, compileTraining, explainModel, type ModelModule } from './models';

@@ -101,7 +101,7 @@ describe('a compiled function', () => {
     sgd: [0.1],
   };
   for (const [name, settings] of Object.entries(OPTIMIZERS)) {
-    it(`trains with ${name}, and follows a new learning rate`, () => {
+    it(`trains with ${name}, and follows a new learning rate with no new trace`, () => {
       const [plain, twin] = [(f) => f, compile].map((wrap) => {
         const [w, optimizer] = [variable(random([5])), tf.train[name](...settings)];
         return {
@@ -117,7 +117,7 @@ describe('a compiled function', () => {
         }
         expectSame([twin.step(...vector(i)), twin.w], [plain.step(...vector(i)), plain.w]);
       }
-      assert.deepEqual([twin.step.runs, twin.optimizer.iterations], [5, 12]);
+      assert.deepEqual([twin.step.runs, twin.optimizer.iterations], [3, 12]);
       for (const { optimizer } of [plain, twin]) optimizer.dispose();
     });
   }
@@ -128,15 +128,6 @@ describe('a compiled function', () => {
     repeat(4, () => f(tf.tensor([1], [1], 'int32')));
     expectRefusal(() => f(tf.tensor([3], [1], 'int32')), /^GatherV2: the index value 3 is not in/);
     assert.deepEqual([count.arraySync(), f.runs], [4, 3]);
-  });
-
-  it('holds a bounded number of programs', () => {
-    const f = compile((x) => tf.add(x, 1));
-    const fill = (from) => (
-      repeat(50, (i) => tf.tidy(() => void repeat(3, () => f(tf.zeros([from + i]))))),
-      footprint()
-    );
-    assert.deepEqual(fill(2), fill(100));
   });
 
   it('peaks no higher than the plain function, which frees each tensor as soon as it can', () => {

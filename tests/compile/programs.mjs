@@ -4,7 +4,7 @@ import { random } from './support.mjs';
 
 const UNARY = ['abs', 'erf', 'neg', 'relu', 'relu6', 'sigmoid', 'square', 'tanh', 'zerosLike', 'clone', 'softmax'];
 const BINARY = ['add', 'div', 'maximum', 'mul', 'prelu', 'squaredDifference', 'sub'];
-const ACTIVATIONS = ['linear', 'relu', 'relu6', 'sigmoid', 'leakyrelu'];
+const ACTIVATIONS = ['linear', 'relu', 'relu6', 'sigmoid', 'leakyrelu', 'elu'];
 
 /** Each takes an image, another of the same shape, and `c`, which gives choices and weights. It returns an image. */
 const OPS = {
@@ -35,7 +35,7 @@ const OPS = {
     const centred = tf.sub(x, tf.mean(x, -1, true));
     return tf.mul(centred, tf.rsqrt(tf.add(tf.sum(tf.square(centred), -1, true), 0.1)));
   },
-  conv: (x, _, c) => convolve(x, c, c.pick('same', 1), 'conv2d', c.pick(1, 3, 8, 16, 20, 32)),
+  conv: (x, _, c) => convolve(x, c, c.pick('same', 1), 'conv2d', c.channels(1, 3, 8, 16, 20, 32)),
   depthwise: (x, _, c) => convolve(x, c, c.pick('same', 1), 'depthwiseConv2d', x.shape[3] < 20 ? c.pick(1, 1, 2) : 1),
   padded(x, _, c) {
     const padded = tf.pad(
@@ -52,11 +52,11 @@ const OPS = {
       padded,
       c,
       c.pick('valid', 'valid', 'same'),
-      ...c.pick(['conv2d', 2], ['conv2d', 16], ['depthwiseConv2d', 1]),
+      ...c.pick(['conv2d', 2], ['conv2d', c.channels(16)], ['depthwiseConv2d', 1]),
     );
   },
   dense(x, _, c) {
-    const units = c.pick(1, 5, 16, 24);
+    const units = c.channels(1, 5, 16, 24);
     const [a, b] = [tf.reshape(x, [-1, x.shape[3]]), c.weights([x.shape[3], units])];
     const product = tf.fused.matMul({
       a,
@@ -65,6 +65,10 @@ const OPS = {
       activation: c.pick(...ACTIVATIONS),
     });
     return tf.reshape(product, [...x.shape.slice(0, 3), units]);
+  },
+  transposedLeft(x, _, c) {
+    const rows = tf.transpose(tf.reshape(x, [x.shape[3], -1]));
+    return tf.reshape(tf.matMul(rows, c.weights([x.shape[3], c.channels(8, 16)])), [...x.shape.slice(0, 3), -1]);
   },
   attention: (x, y) => tf.matMul(tf.softmax(tf.matMul(x, tf.transpose(y, [0, 1, 3, 2]))), y),
   gram: (x, y) => tf.matMul(tf.transpose(x, [0, 1, 3, 2]), y),
@@ -87,11 +91,14 @@ function convolve(x, c, pad, name, outputs) {
   return tf.fused[name]({ x, filter, strides, pad, bias, activation: c.pick(...ACTIVATIONS) });
 }
 
-/** A description of a program, as plain data. */
-export function drawProgram(draw) {
+/** A description of a program, as plain data. With `isWide`, it has channels enough for Winograd and for rounding. */
+export function drawProgram(draw, isWide = false) {
   const names = [...Object.keys(OPS), 'unary', 'binary', 'broadcast', 'conv', 'depthwise'];
   return {
-    shape: [draw.pick(1, 1, 2), draw.pick(1, 5, 9, 17, 20), draw.pick(1, 4, 16, 19), draw.pick(1, 3, 16, 17, 24)],
+    isWide,
+    shape: isWide
+      ? [1, draw.pick(1, 9, 14), draw.pick(8, 13, 40), draw.pick(24, 40, 67)]
+      : [draw.pick(1, 1, 2), draw.pick(1, 5, 9, 17, 20), draw.pick(1, 4, 16, 19), draw.pick(1, 3, 16, 17, 24)],
     special: draw.chance(0.3),
     steps: draw.list(draw.int(1, 12), () => ({
       name: draw.pick(...names),
@@ -103,7 +110,7 @@ export function drawProgram(draw) {
 }
 
 /** The program as a function of two images. Its weights are made by its first call, and added to `weights`. */
-export function functionOf({ steps }, weights) {
+export function functionOf({ steps, isWide }, weights) {
   return (...values) => {
     let used = 0;
     const results = [];
@@ -112,6 +119,7 @@ export function functionOf({ steps }, weights) {
       const c = {
         pick: (...options) =>
           options[((state = (Math.imul(state, 1664525) + 1013904223) >>> 0) >>> 8) % options.length],
+        channels: (...options) => c.pick(...(isWide ? [24, 32, 64, 70] : options)),
         weights(shape) {
           // Variables and captured tensors in turn.
           weights[used] ??= used % 2 ? tf.variable(random(shape, used)) : tf.keep(random(shape, used));

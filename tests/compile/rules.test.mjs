@@ -69,14 +69,18 @@ const CASES = {
   },
   absorb_pad: {
     applies: {
-      'to a dense convolution': (x, w) => tf.conv2d(tf.pad(x, BORDER), w([3, 3, 16, 4]), 2, 'valid'),
+      'to a dense convolution': (x, w) => tf.conv2d(tf.pad(x, BORDER), w([3, 3, 16, 8]), 2, 'valid'),
+      'to one that pads too': (x, w) => tf.conv2d(tf.pad(x, BORDER), w([4, 3, 16, 8]), 2, 'same'),
+      'to one of a single pixel': (x, w) => tf.conv2d(tf.pad(x, BORDER), w([20, 22, 16, 8]), 1, 'valid'),
+      'to one of a single tap': (x, w) => tf.conv2d(tf.pad(x, BORDER), w([1, 1, 16, 8]), 1, 'valid'),
       'to a depthwise one': (x, w) => tf.depthwiseConv2d(tf.pad(x, BORDER), w([3, 3, 16, 1]), 1, 'valid'),
     },
     'holds back': {
-      'from ones': (x, w) => tf.conv2d(tf.pad(x, BORDER, 1), w([3, 3, 16, 4]), 2, 'valid'),
-      'from padded channels': (x, w) => tf.conv2d(tf.pad(x, BORDER.with(3, [0, 1])), w([3, 3, 17, 4]), 2, 'valid'),
-      'from a convolution that pads too': (x, w) => tf.conv2d(tf.pad(x, BORDER), w([3, 3, 16, 4]), 1, 'same'),
-      'from a pad that is returned': (x, w, y = tf.pad(x, BORDER)) => [y, tf.conv2d(y, w([3, 3, 16, 4]), 1, 'valid')],
+      'from ones': (x, w) => tf.conv2d(tf.pad(x, BORDER, 1), w([3, 3, 16, 8]), 2, 'valid'),
+      'from padded channels': (x, w) => tf.conv2d(tf.pad(x, BORDER.with(3, [0, 1])), w([3, 3, 17, 8]), 2, 'valid'),
+      'from narrow tiles, whose runs would change': (x, w) =>
+        tf.conv2d(tf.pad(x, BORDER), w([3, 3, 16, 4]), 2, 'valid'),
+      'from a pad that is returned': (x, w, y = tf.pad(x, BORDER)) => [y, tf.conv2d(y, w([3, 3, 16, 8]), 1, 'valid')],
     },
   },
   absorb_transpose: {
@@ -86,7 +90,7 @@ const CASES = {
     },
     'holds back': {
       'from a batch axis': (x, w) => tf.matMul(tf.transpose(x, [0, 2, 1, 3]), w([16, 16])),
-      'from a narrow product': (x, w) => tf.matMul(tf.transpose(x, [0, 1, 3, 2]), w([20, 1])),
+      'from a column, which would take another driver': (x, w) => tf.matMul(tf.transpose(x, [0, 1, 3, 2]), w([20, 1])),
     },
   },
   merge_transposes: {
@@ -103,6 +107,8 @@ const CASES = {
       'through a pad alone': (x) => tf.transpose(tf.pad(x, BORDER, 7), [0, 2, 3, 1]),
     },
     'holds back': {
+      'from a transpose that is far away': (x) =>
+        tf.transpose(Array.from({ length: 20 }).reduce((y) => tf.sin(y), tf.transpose(x))),
       'from an activation that follows no transpose': (x) => tf.transpose(tf.relu(x)),
       'from a pad that is returned': (x, _, y = tf.pad(x, BORDER)) => [y, tf.transpose(y)],
       'from a change of dtype': (x) => tf.transpose(tf.isNaN(tf.transpose(x))),
@@ -111,6 +117,11 @@ const CASES = {
   write_into_concat: {
     applies: {
       'along the channels': (x, w) => tf.concat([tf.relu(tf.conv2d(x, w([3, 3, 16, 16]), 1, 'same')), x], 3),
+      'with steps behind narrow convolutions': (x, w) =>
+        tf.concat(
+          [16, 20].map((n) => tf.mul(tf.tanh(tf.conv2d(x, w([1, 1, 16, n]), 1, 'same')), w([n]))),
+          3,
+        ),
       'along the first axis': (x) => tf.concat([tf.reverse(x), tf.neg(x)]),
     },
     'holds back': {

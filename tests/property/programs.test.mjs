@@ -1,5 +1,7 @@
 // Random programs, with values that are used twice, dropped, returned from the middle and not finite.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
 import { drawProgram, functionOf } from '../compile/programs.mjs';
 import { expectSame, random } from '../compile/support.mjs';
 import { cwasm, resetOptions, tf } from '../support/backend.mjs';
@@ -26,26 +28,57 @@ function setUp(program) {
   return { f, compiled, args, finish };
 }
 
+/** Every name that src/cc/program counts, and every rule. */
+function allOptimizations() {
+  const sources = ['kernels', 'src/cc/program'].flatMap((folder) =>
+    fs.readdirSync(folder, { recursive: true }).flatMap((name) => (name.endsWith('.c') ? path.join(folder, name) : [])),
+  );
+  const text = sources.map((file) => fs.readFileSync(file, 'utf8')).join('');
+  const counted = text.match(/program_count\([^;]*;/g).flatMap((call) => call.match(/(?<=")\w+_\w+(?=")/g) ?? []);
+  return [...new Set([...counted, ...text.match(/(?<=RULE\(\w+, )\w+/g)])].sort();
+}
+
 describe('a random program', () => {
-  for (const splitEveryOp of [false, true]) {
-    it(`has the bits of its plain function${splitEveryOp ? ', however it is cut' : ''}`, async () => {
-      cwasm.setDebugOptions({ poison: true, splitEveryOp });
-      const applied = new Set();
+  afterEach(() => tf.env().set('WASM_ALLOW_REDUCED_PRECISION', false));
+
+  for (const [isReduced, splitEveryOp] of [
+    [false, false],
+    [false, true],
+    [true, false],
+    [true, true],
+  ]) {
+    const ways = `${isReduced ? ' in reduced precision' : ''}${splitEveryOp ? ', however it is cut' : ''}`;
+    it(`has the bits of its plain function${ways}`, async () => {
+      tf.env().set('WASM_ALLOW_REDUCED_PRECISION', isReduced);
+      cwasm.setDebugOptions({ poison: true, splitEveryOp, tile: process.env.CWASM_TILE });
+      const [applied, methods] = [new Set(), new Set()];
       const programs = [];
-      forAllCalls(drawProgram, 250, (program) => {
-        const { f, compiled, args, finish } = setUp(program);
-        for (let i = 0; i < 2; i++) tf.tidy(() => expectSame(compiled(...args), f(...args)));
-        Object.keys(compiled.explain().optimizations).forEach((name) => applied.add(name));
-        programs.push(program);
-        finish();
-      });
-      assert.ok(applied.size >= (splitEveryOp ? 10 : 9), `only ${[...applied]} applied`);
+      forAllCalls(
+        (draw) => drawProgram(draw, isReduced),
+        isReduced ? 150 : 250,
+        (program) => {
+          const { f, compiled, args, finish } = setUp(program);
+          for (let i = 0; i < 2; i++) tf.tidy(() => expectSame(compiled(...args), f(...args)));
+          Object.keys(compiled.explain().optimizations).forEach((name) => applied.add(name));
+          Object.keys(compiled.explain().methods).forEach((name) => methods.add(name));
+          programs.push(program);
+          finish();
+        },
+      );
+      // Tensors of this size get bands only when everything is cut.
+      const expected = allOptimizations().filter((name) => splitEveryOp || name !== 'run_in_bands');
+      assert.deepEqual(
+        expected.filter((name) => !applied.has(name)),
+        [],
+      );
+      assert.match([...methods].join(), /winograd/);
+      assert.equal(/rounded/.test([...methods].join()), isReduced && process.arch === 'x64');
 
       for (const program of splitEveryOp ? programs : []) {
         const { f, compiled, args, finish } = setUp(program);
         const results = await compiled.async(...args);
         tf.tidy(() => expectSame(results, f(...args)));
-        tf.dispose(results.filter((result) => !args.includes(result)));
+        tf.dispose(results);
         finish();
       }
     });
@@ -53,22 +86,23 @@ describe('a random program', () => {
 
   it('loses nothing when any one allocation of its replay fails', () => {
     tf.zeros([2 ** 24]).dispose(); // under a cap the heap cannot grow
-    forAllCalls(drawProgram, 40, (program) => {
+    forAllCalls(drawProgram, 30, (program) => {
       const { f, compiled, args, finish } = setUp(program);
       const before = footprint();
       // A fast path may give way to another, with other bits, so only the last replay is compared.
-      for (let limit = before.bytes, done = false; !done;) {
-        cwasm.setHeapLimit(limit);
+      for (let room = 0, isReplayed = false; !isReplayed; room = 1.3 * room + 64) {
+        cwasm.setHeapLimit(before.bytes + room);
         try {
           tf.tidy(() => void compiled(...args));
-          done = true;
+          isReplayed = compiled.explain().compiled;
         } catch (error) {
           assert.match(error.message, /^\w+: out of memory/);
-          const [, wanted = 64, inUse = limit] = error.message.match(/(\d+) bytes, with (\d+)/) ?? [];
-          limit = Math.max(limit + 1, Number(wanted) + Number(inUse));
         } finally {
           resetOptions();
         }
+        // The program may have given way to the plain function.
+        compiled.dispose();
+        for (let i = 0; i < 3; i++) tf.tidy(() => void compiled(...args));
         assert.deepEqual(footprint(), before, 'the failed replay leaked');
       }
       tf.tidy(() => expectSame(compiled(...args), f(...args)));

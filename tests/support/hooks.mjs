@@ -29,5 +29,7 @@ export const mochaHooks = {
   afterEach() {
     resetOptions();
     tf.engine().endScope();
+    // Programs that a test leaves would otherwise be freed during a later one, which may be counting bytes.
+    tf.findBackend('wasm')?.runtime.freeRemakable();
   },
 };

@@ -23,11 +23,11 @@ typedef struct {
 // A cache line lies between threads.
 static int32_t table_entries(const Job* job) { return TILE_PIXELS * job->filter.taps + 16; }
 
-// Activates the pixels up to `end` once there are enough of them, and returns the first that is left.
-static int32_t activate(const Job* job, int32_t begin, int32_t end, bool is_last) {
+// Applies the steps to the pixels up to `end` once there are enough of them, and returns the first that is left.
+static int32_t apply_steps(const Job* job, int32_t begin, int32_t end, bool is_last) {
   const int32_t channels = job->filter.channels;
-  if (epilogue_is_clamp(job->epilogue) || (!is_last && (end - begin) * channels < ACTIVATED_VALUES / 2)) return begin;
-  epilogue_activate(job->epilogue, job->out + begin * channels, end - begin, channels, 0, channels);
+  if (!job->epilogue->steps || (!is_last && (end - begin) * channels < STEP_VALUES / 2)) return begin;
+  steps_follow_host(job->epilogue->steps, job->out + begin * channels, end - begin, channels, channels);
   return end;
 }
 
@@ -88,10 +88,10 @@ static void convolve_lines(const void* context, int32_t begin, int32_t end, UNUS
         left -= pixels;
         if (left == 0) break;
         x += pixels * width.dilation;
-        if (width.dilation == 1) unfinished = activate(job, unfinished, line * width.out + x, false);
+        if (width.dilation == 1) unfinished = apply_steps(job, unfinished, line * width.out + x, false);
       }
     }
-    unfinished = activate(job, unfinished, (line + 1) * width.out, line == end - 1);
+    unfinished = apply_steps(job, unfinished, (line + 1) * width.out, line == end - 1);
   }
 }
 
@@ -137,7 +137,7 @@ static void convolve_pixels(const void* context, int32_t begin, int32_t end, int
     const int32_t pixels = min_i32(TILE_PIXELS, last - pixel);
     point_at_taps(job, pixel, last, table);
     kernel(&job->filter, table, 1, pixels, job->out + pixel * job->filter.channels);
-    unfinished = activate(job, unfinished, pixel + pixels, tile == end - 1);
+    unfinished = apply_steps(job, unfinished, pixel + pixels, tile == end - 1);
   }
 }
 
@@ -199,7 +199,7 @@ Status depthwise_in_place(Scratch* scratch, const Convolution* conv) {
   if (job.kernels) {
     job.filter.out_step *= w->width.dilation;
     const int32_t fitting = TABLE_COLUMNS / w->width.stride - 5 * TILE_PIXELS;
-    const int32_t wanted = epilogue_is_clamp(epilogue) ? fitting : divide_up(ACTIVATED_VALUES, channels);
+    const int32_t wanted = epilogue->steps ? divide_up(STEP_VALUES, channels) : fitting;
     job.run_pixels = round_up(min_i32(wanted, fitting), TILE_PIXELS);
     parallel_for(lines, pixel_cycles * (float)w->width.out, convolve_lines, &job);
   } else {
@@ -212,5 +212,5 @@ Status depthwise_in_place(Scratch* scratch, const Convolution* conv) {
 Status convolve_depthwise(Scratch* scratch, const Convolution* conv) {
   const int32_t multiplier = conv->out_channels / conv->window.channels;
   const bool fills_groups = multiplier == 1 ? conv->out_channels >= GROUP_CHANNELS : multiplier % GROUP_CHANNELS == 0;
-  return fills_groups ? depthwise_in_place(scratch, conv) : depthwise_in_pieces(scratch, conv);
+  return fills_groups ? depthwise_in_place(scratch, conv) : depthwise_in_regions(scratch, conv);
 }

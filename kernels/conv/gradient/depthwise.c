@@ -157,8 +157,7 @@ static const float* repeat_line(const FilterJob* job, int thread, const float* l
   const int32_t end =
       clamp_i32(window_origin(&w->width, outputs.end - 1) + (int32_t)window_extent(&w->width), 0, w->width.in);
   float* to = job->repeated + thread * job->repeated_floats;
-  copy_plane(to, line + begin * w->channels,
-             &(Plane){(end - begin) * w->channels, multiplier, 4, 4 * multiplier, 4, 4, 0});
+  repeat_runs(to, line + begin * w->channels, (end - begin) * w->channels, sizeof(float), multiplier);
   return to - (uint32_t)begin * job->gradient.out_channels;
 }
 

@@ -5,6 +5,8 @@
 #include "base/parallel.h"
 #include "engines/gemm/tile.h"
 #include "kernels/conv/gradient/gradient.h"
+#include "kernels/conv/winograd/cost.h"
+#include "kernels/conv/winograd/handmade.h"
 #include "kernels/conv/winograd/winograd.h"
 #include "simd/simd.h"
 
@@ -182,7 +184,8 @@ static Status direct_filter_gradient(Scratch* scratch, const Gradient* gradient)
 
   for (; round.first_pixel < pixels; round.first_pixel += round.chunks * round.dy.run) {
     const int32_t left = pixels - round.first_pixel;
-    round.dy = (Packed){.taps = 1, .run = min_i32(left, chunk_pixels), .columns = columns};
+    const int32_t run = min_i32(left, chunk_pixels);
+    round.dy = packed_as(choose_format(1, run, columns), 1, run, columns);
     round.chunks = min_i32(most_chunks, left / round.dy.run);
     round.is_last = round.chunks * round.dy.run == left;
     void* const mark = scratch_mark(scratch);
@@ -197,10 +200,13 @@ static Status direct_filter_gradient(Scratch* scratch, const Gradient* gradient)
 }
 
 Status filter_gradient(Scratch* scratch, const Gradient* gradient) {
-  void* const mark = scratch_mark(scratch);
-  bool done = false;
-  // It fails only for memory, and then leaves `done` false.
-  if (gradient->options & OPTION_WINOGRAD) (void)winograd_filter_gradient(scratch, gradient, &done);
-  TRY(scratch_release(scratch, mark));
-  return done ? OK : direct_filter_gradient(scratch, gradient);
+  const Window* w = &gradient->window;
+  Tiling tiling;
+  if (gradient->options & OPTION_WINOGRAD && choose_gradient_tiling(w, gradient->out_channels, &tiling) &&
+      !looks_handmade(gradient->dy, w->batch * window_out_pixels(w) * gradient->out_channels)) {
+    void* const mark = scratch_mark(scratch);
+    if (winograd_filter_gradient(scratch, gradient, &tiling) == OK) return OK;
+    TRY(scratch_release(scratch, mark));
+  }
+  return direct_filter_gradient(scratch, gradient);
 }

@@ -52,15 +52,6 @@ static Span dy_lines_of(const Chunk* chunk) {
   return (Span){chunk->pixels.begin / width, divide_up(chunk->pixels.end, width)};
 }
 
-static int32_t locate_pixels(const void* context, int32_t row, const float** runs, UNUSED uint32_t* steps) {
-  const Chunk* chunk = context;
-  const int32_t last = chunk->pixels.end - chunk->pixels.begin - 1;
-  UNROLL for (int r = 0; r < TILE_ROWS; r++) {
-    runs[r] = chunk->gradient->dy + (chunk->pixels.begin + min_i32(row + r, last)) * chunk->gradient->out_channels;
-  }
-  return 1;
-}
-
 static inline void add_run(float* to, const float* from, int32_t count) {
   NO_UNROLL for (; count >= 16; count -= 16, from += 16, to += 16) {
     UNROLL for (int i = 0; i < 16; i += 4) {
@@ -142,21 +133,32 @@ static Span lines_reached(const Chunk* chunk) {
   return lines;
 }
 
-static Status overlap_patches(Scratch* scratch, const Gradient* gradient, const Matrices* transposed_filter) {
+// Multiplies some pixels of dy by the transposed filter.
+static Status make_patches(Scratch* scratch, const Gradient* gradient, Span pixels, uint32_t options, float* patches) {
+  return gemm(scratch, &(Gemm){
+                           .batches = 1,
+                           .rows = pixels.end - pixels.begin,
+                           .depth = gradient->out_channels,
+                           .columns = window_taps(&gradient->window) * gradient->window.channels,
+                           .a = {.data = gradient->dy + pixels.begin * gradient->out_channels, .count = 1},
+                           .b = {.data = gradient->operand, .count = 1, .transposed = true, .is_tensor = true},
+                           .out = patches,
+                           .options = options,
+                       });
+}
+
+static Status overlap_patches(Scratch* scratch, const Gradient* gradient) {
   const Window* w = &gradient->window;
   const int32_t pixels = w->batch * window_out_pixels(w);
   Chunk chunk = {.gradient = gradient, .patch_floats = window_taps(w) * w->channels};
-  Packed filter = {.taps = 1, .run = gradient->out_channels, .columns = chunk.patch_floats};
-  TRY(pack_matrices(scratch, transposed_filter, &filter));
   const int32_t chunk_pixels = round_up(max_i32(MIN_CHUNK_PIXELS, CHUNK_FLOATS / chunk.patch_floats), TILE_ROWS);
   SCRATCH(scratch, chunk.patches, (double)min_i32(chunk_pixels, pixels) * chunk.patch_floats);
 
   while (chunk.pixels.end < pixels) {
     const int32_t count = min_i32(chunk_pixels, pixels - chunk.pixels.end);
     chunk.pixels = (Span){chunk.pixels.end, chunk.pixels.end + count};
-    void* const mark = scratch_mark(scratch);
-    TRY(gemm_indirect(scratch, count, locate_pixels, &chunk, &filter, NULL, chunk.patches));
-    TRY(scratch_release(scratch, mark));
+    // The bound on the error of reduced precision is for one product, and not for a sum of patches.
+    TRY(make_patches(scratch, gradient, chunk.pixels, gradient->options & ~OPTION_REDUCED_PRECISION, chunk.patches));
 
     Span lines = lines_reached(&chunk);
     if (chunk.pixels.end == pixels) lines.end = w->batch * w->depth.in * w->height.in;
@@ -194,25 +196,17 @@ bool reverse_convolution(const Gradient* gradient, int32_t result_channels, Conv
 Status input_gradient(Scratch* scratch, const Gradient* gradient) {
   const Window* w = &gradient->window;
   const int32_t pixels = w->batch * window_out_pixels(w);
-  const Matrices transposed_filter = {.data = gradient->operand, .count = 1, .transposed = true, .is_tensor = true};
   Convolution reversed;
-  if (!reverse_convolution(gradient, w->channels, &reversed))
-    return overlap_patches(scratch, gradient, &transposed_filter);
+  if (!reverse_convolution(gradient, w->channels, &reversed)) return overlap_patches(scratch, gradient);
   if (window_taps(w) == 1 && w->depth.in == w->depth.out && w->height.in == w->height.out &&
       w->width.in == w->width.out) {
-    return gemm(scratch, &(Gemm){
-                             .batches = 1,
-                             .rows = pixels,
-                             .depth = gradient->out_channels,
-                             .columns = w->channels,
-                             .a = {.data = gradient->dy, .count = 1},
-                             .b = transposed_filter,
-                             .out = gradient->result,
-                             .options = gradient->options,
-                         });
+    return make_patches(scratch, gradient, (Span){0, pixels}, gradient->options, gradient->result);
   }
   // A convolution can use Winograd's algorithm, but it multiplies the padding too, so dy must not be much the smaller.
   const bool convolves =
       pixels >= REVERSAL_PIXELS && w->channels >= REVERSAL_CHANNELS && window_in_pixels(w) / 2 <= window_out_pixels(w);
-  return convolves ? convolve(scratch, &reversed) : overlap_patches(scratch, gradient, &transposed_filter);
+  if (!convolves) return overlap_patches(scratch, gradient);
+  ConvMethod method;
+  choose_conv_method(&reversed, &method);
+  return convolve(scratch, &reversed, &method);
 }

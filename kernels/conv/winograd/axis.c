@@ -186,7 +186,7 @@ ALWAYS_INLINE void transform_slopes(int stride, int outputs, const float* const*
 
 static void input_1(const float* const* from, float* to, const Runs* runs) {
   const size_t bytes = round_up(runs->count, 4) * sizeof(float);
-  if (bytes) copy_plane(to, from[0], &(Plane){1, runs->repeats, bytes, 0, 4 * runs->to_step, 0, 4 * runs->from_step});
+  if (bytes) copy_spaced(to, 4 * runs->to_step, from[0], 4 * runs->from_step, runs->repeats, bytes);
 }
 
 INPUT_TRANSFORM(input_4, 1, 1)

@@ -1,6 +1,5 @@
 #include "kernels/conv/winograd/cost.h"
 
-#include "engines/gemm/rounded.h"
 #include "kernels/conv/winograd/filter.h"
 
 // For each weight. A model's come from main memory, and little of that overlaps with arithmetic.

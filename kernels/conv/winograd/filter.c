@@ -46,20 +46,21 @@ NOINLINE void combine_taps(float* to, const float* from, int32_t stride, const f
 }
 
 // The taps, a row of them that is transformed down, and one matrix.
-static int32_t buffer_slices(const Tiling* tiling) { return (tiling->down->taps + 1) * tiling->across->taps + 1; }
+static int32_t buffer_slabs(const Tiling* tiling) { return (tiling->down->taps + 1) * tiling->across->taps + 1; }
 
-void transform_slice(const Filter* filter, int32_t slice, int thread, SliceUser* use, const void* context) {
+void transform_slab(const Filter* filter, int32_t slab, int thread, SlabUser* use, const void* context) {
   const WinogradAxis* down = filter->tiling->down;
   const WinogradAxis* across = filter->tiling->across;
   const Packed* packed = &filter->packed;
-  const int32_t slice_panels = SLICE_COLUMNS / packed_panel_columns(packed);
-  const Span panels = {slice * slice_panels, min_i32((slice + 1) * slice_panels, packed_panels(packed))};
+  const int32_t slab_panels = SLAB_COLUMNS / packed_panel_columns(packed);
+  const Span panels = {slab * slab_panels, min_i32((slab + 1) * slab_panels, packed_panels(packed))};
   const int32_t floats = (panels.end - panels.begin) * (int32_t)packed_panel_floats(packed);
-  float* taps = filter->buffers + thread * buffer_slices(filter->tiling) * filter->slice_floats;
+  float* taps = filter->buffers + thread * buffer_slabs(filter->tiling) * filter->slab_floats;
   float* halfway = taps + filter->taps.count * floats;
   float* spare = halfway + across->taps * floats;
   for (int32_t tap = 0; tap < filter->taps.count; tap++) {
-    pack_panels(taps + tap * floats, filter->taps.data + tap * filter->taps.step, &filter->taps, packed, panels);
+    packed->format->pack(taps + tap * floats, filter->taps.data + tap * filter->taps.step, &filter->taps, packed,
+                         panels);
   }
   const int32_t row_floats = across->taps * floats;
   const int32_t matrices = matrix_count(filter->tiling);
@@ -68,15 +69,15 @@ void transform_slice(const Filter* filter, int32_t slice, int thread, SliceUser*
     for (int32_t j = 0; j < (use ? across->points : across->matrices); j++) {
       const int32_t slot = matrix_slot(filter->tiling, i, j);
       if (slot >= matrices) break;
-      float* to = use ? spare : packed->data + slot * filter->matrix_floats + slice * filter->slice_floats;
+      float* to = use ? spare : packed->data + slot * filter->matrix_floats + slab * filter->slab_floats;
       combine_taps(to, halfway, floats, filter->factors[1][matrix_of_point(across, j)], across->taps, floats);
-      if (use) use(context, slice, i, j, to);
+      if (use) use(context, slab, i, j, to);
     }
   }
 }
 
-static void store_slices(const void* context, int32_t begin, int32_t end, int thread) {
-  for (int32_t slice = begin; slice < end; slice++) transform_slice(context, slice, thread, NULL, NULL);
+static void store_slabs(const void* context, int32_t begin, int32_t end, int thread) {
+  for (int32_t slab = begin; slab < end; slab++) transform_slab(context, slab, thread, NULL, NULL);
 }
 
 // Gives each tap the channels of all the pixels that are folded into one, with zeros where the filter ends.
@@ -102,8 +103,7 @@ Status prepare_filter(Scratch* scratch, const Convolution* conv, const Tiling* t
   static const char FORMAT = 0;
   const Window* w = &conv->window;
   Packed* packed = &filter->packed;
-  *packed = (Packed){.taps = 1, .run = tiling->depth, .columns = conv->out_channels};
-  choose_layout(packed);
+  *packed = packed_as(choose_format(1, tiling->depth, conv->out_channels), 1, tiling->depth, conv->out_channels);
   const double floats = matrix_count(tiling) * packed_floats(packed);
   const WeightLayout layout = {&FORMAT,
                                {w->height.taps, w->width.taps, w->height.stride, w->width.stride, w->channels,
@@ -113,8 +113,8 @@ Status prepare_filter(Scratch* scratch, const Convolution* conv, const Tiling* t
   if (!packed->data && floats * sizeof(float) <= most_bytes) SCRATCH(scratch, packed->data, floats);
   filter->tiling = tiling;
   filter->matrix_floats = packed->data ? (size_t)packed_floats(packed) : 0;
-  filter->slice_floats = SLICE_COLUMNS / packed_panel_columns(packed) * (int32_t)packed_panel_floats(packed);
-  filter->slices = divide_up(packed->columns, SLICE_COLUMNS);
+  filter->slab_floats = SLAB_COLUMNS / packed_panel_columns(packed) * (int32_t)packed_panel_floats(packed);
+  filter->slabs = divide_up(packed->columns, SLAB_COLUMNS);
   if (cached.is_packed) return OK;
 
   const Matrices taps = {
@@ -127,7 +127,7 @@ Status prepare_filter(Scratch* scratch, const Convolution* conv, const Tiling* t
   }
   winograd_tap_factors(tiling->down, filter->factors[0]);
   winograd_tap_factors(tiling->across, filter->factors[1]);
-  SCRATCH(scratch, filter->buffers, (double)parallel_threads() * buffer_slices(tiling) * filter->slice_floats);
-  if (packed->data) parallel_for(filter->slices, (float)floats / (float)filter->slices, store_slices, filter);
+  SCRATCH(scratch, filter->buffers, (double)parallel_threads() * buffer_slabs(tiling) * filter->slab_floats);
+  if (packed->data) parallel_for(filter->slabs, (float)floats / (float)filter->slabs, store_slabs, filter);
   return OK;
 }

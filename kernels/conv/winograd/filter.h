@@ -6,7 +6,7 @@
 #include "kernels/conv/winograd/tiling.h"
 
 // The columns that are transformed at once: a cache line of each of the filter's rows.
-#define SLICE_COLUMNS 16
+#define SLAB_COLUMNS 16
 
 // Where the matrix for a point of the input lies among the others. Those that a smaller tile needs come first.
 int32_t matrix_slot(const Tiling* tiling, int32_t down, int32_t across);
@@ -16,10 +16,10 @@ int32_t matrix_count(const Tiling* tiling);
 
 typedef struct {
   const Tiling* tiling;
-  Packed packed;  // the first matrix, which the others follow; without data if they are made slice by slice
+  Packed packed;  // the first matrix, which the others follow; without data if they are made slab by slab
   size_t matrix_floats;
-  int32_t slice_floats;
-  int32_t slices;
+  int32_t slab_floats;
+  int32_t slabs;
   // What the transform needs.
   Matrices taps;  // of the folded filter
   float factors[2][MAX_POINTS][MAX_TAPS];
@@ -27,14 +27,14 @@ typedef struct {
 } Filter;
 
 // Takes the matrices from the weight cache, or makes them. Those that would take more than `most_bytes` of scratch
-// are left to transform_slice.
+// are left to transform_slab.
 Status prepare_filter(Scratch* scratch, const Convolution* conv, const Tiling* tiling, double most_bytes,
                       Filter* filter);
 
-typedef void SliceUser(const void* context, int32_t slice, int32_t down, int32_t across, const float* panels);
+typedef void SlabUser(const void* context, int32_t slab, int32_t down, int32_t across, const float* panels);
 
-// Makes a slice of the matrix for each point of the input in turn, and hands it to `use` while it is in the cache.
-void transform_slice(const Filter* filter, int32_t slice, int thread, SliceUser* use, const void* context);
+// Makes a slab of the matrix for each point of the input in turn, and hands it to `use` while it is in the cache.
+void transform_slab(const Filter* filter, int32_t slab, int thread, SlabUser* use, const void* context);
 
 // The least that combine_taps takes.
 #define COMBINED_FLOATS 32

@@ -4,7 +4,6 @@
 #include "engines/copy/copy_plane.h"
 #include "kernels/conv/winograd/cost.h"
 #include "kernels/conv/winograd/filter.h"
-#include "kernels/conv/winograd/handmade.h"
 #include "kernels/conv/winograd/winograd.h"
 #include "simd/simd.h"
 
@@ -112,9 +111,14 @@ static Status finish(Scratch* scratch, const Job* job, const Gradient* gradient)
   gather_taps(down, job->sums, halfway, across->matrices * size);
   for (int32_t i = 0; i < down->taps; i++) {
     gather_taps(across, halfway + i * across->matrices * size, job->sums, size);
-    copy_plane(
-        gradient->result + i * across->taps * channels * columns, job->sums,
-        &(Plane){across->taps, channels, 4 * columns, 4 * channels * columns, 4 * columns, 4 * size, 4 * job->columns});
+    copy_plane(gradient->result + i * across->taps * channels * columns, job->sums,
+               &(Plane){.rows = across->taps,
+                        .columns = channels,
+                        .run_bytes = 4 * columns,
+                        .to_row_stride = 4 * channels * columns,
+                        .to_column_stride = 4 * columns,
+                        .from_row_stride = 4 * size,
+                        .from_column_stride = 4 * job->columns});
   }
   return OK;
 }
@@ -127,14 +131,10 @@ static bool is_finite(const float* values, int32_t count) {
   return wasm_i32x4_all_true(wasm_f32x4_eq(zeros, splat(0)));
 }
 
-Status winograd_filter_gradient(Scratch* scratch, const Gradient* gradient, bool* done) {
+Status winograd_filter_gradient(Scratch* scratch, const Gradient* gradient, const Tiling* chosen) {
   const Window* w = &gradient->window;
-  Job job = {.images = {gradient->operand, gradient->dy}};
+  Job job = {.images = {gradient->operand, gradient->dy}, .tilings = {[X] = *chosen}};
   const Tiling* tiling = &job.tilings[X];
-  if (!choose_gradient_tiling(w, gradient->out_channels, &job.tilings[X]) ||
-      looks_handmade(gradient->dy, w->batch * window_out_pixels(w) * gradient->out_channels)) {
-    return OK;
-  }
   // dy is cut like an image whose tiles do not overlap.
   Window dy = *w;
   dy.channels = gradient->out_channels;
@@ -145,7 +145,7 @@ Status winograd_filter_gradient(Scratch* scratch, const Gradient* gradient, bool
     axes[i].stride = 1;
     axes[i].transform_input = axes[i].transform_slopes;
   }
-  if (!tile_window(&dy, &axes[0], &axes[1], false, &job.tilings[DY])) return OK;
+  if (!tile_window(&dy, &axes[0], &axes[1], false, &job.tilings[DY])) return FAILED;
 
   job.rows = round_up(w->channels, 4);
   job.columns = round_up(dy.channels, 8);
@@ -169,6 +169,5 @@ Status winograd_filter_gradient(Scratch* scratch, const Gradient* gradient, bool
   }
   TRY(scratch_release(scratch, mark));
   TRY(finish(scratch, &job, gradient));
-  *done = is_finite(gradient->result, window_taps(w) * w->channels * dy.channels);
-  return OK;
+  return is_finite(gradient->result, window_taps(w) * w->channels * dy.channels) ? OK : FAILED;
 }

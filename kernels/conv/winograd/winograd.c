@@ -7,15 +7,12 @@
 #include "engines/gemm/tile.h"
 #include "kernels/conv/winograd/cost.h"
 #include "kernels/conv/winograd/filter.h"
-#include "kernels/conv/winograd/handmade.h"
 
 // A group's inputs and products should fit L2 together.
 #define GROUP_BYTES (256 * 1024)
 // Each group reads the whole filter, so it has at least this many tiles. Twice that when the filter outgrows L2.
 #define MIN_GROUP_TILES 16
 #define LARGE_FILTER_BYTES (1024 * 1024)
-// A model with a filter of this size reads it from main memory.
-#define HUGE_FILTER_BYTES (8 * 1024 * 1024)
 // The columns of a matrix that stay in L1 while a group's tiles pass by.
 #define BLOCK_BYTES (16 * 1024)
 
@@ -26,8 +23,7 @@ typedef struct {
   Span rows;      // of tiles
   bool* spoiled;  // for each of `rows`: a NaN or an infinity has spread over one of its tiles
   Filter filter;
-  bool is_streamed;
-  int32_t block_slices;
+  int32_t block_slabs;
   Strips strips;
   Finish finish;
   int32_t group_tiles;
@@ -62,41 +58,40 @@ static void multiply_point(const Group* group, int32_t point, Span columns, cons
       .out_stride = group->products.width,
       .epilogue = &NO_EPILOGUE,
       .options = job->conv->options,
-      .is_streamed = job->is_streamed,
   };
   multiply_rows(&block, group->inputs.data + point * group->inputs.plane, group->inputs.width, group->tiles,
                 group->products.data + point * group->products.plane + columns.begin);
 }
 
-// An item is a slice of one point's product.
+// An item is a slab of one point's product.
 static void multiply_points(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
   const Group* group = context;
   const Job* job = group->job;
   const Filter* filter = &job->filter;
   const int32_t across = job->tiling.across->points;
   while (begin < end) {
-    const int32_t point = begin / filter->slices;
-    const int32_t slice = begin - point * filter->slices;
-    const int32_t count = min_i32(job->block_slices, min_i32(filter->slices - slice, end - begin));
+    const int32_t point = begin / filter->slabs;
+    const int32_t slab = begin - point * filter->slabs;
+    const int32_t count = min_i32(job->block_slabs, min_i32(filter->slabs - slab, end - begin));
     const float* matrix =
         filter->packed.data + matrix_slot(&job->tiling, point / across, point % across) * filter->matrix_floats;
-    multiply_point(group, point, (Span){slice * SLICE_COLUMNS, (slice + count) * SLICE_COLUMNS},
-                   matrix + slice * filter->slice_floats);
+    multiply_point(group, point, (Span){slab * SLAB_COLUMNS, (slab + count) * SLAB_COLUMNS},
+                   matrix + slab * filter->slab_floats);
     begin += count;
   }
 }
 
-static void multiply_slice(const void* context, int32_t slice, int32_t down, int32_t across, const float* panels) {
+static void multiply_slab(const void* context, int32_t slab, int32_t down, int32_t across, const float* panels) {
   const Group* group = context;
   const int32_t point = down * group->job->tiling.across->points + across;
-  multiply_point(group, point, (Span){slice * SLICE_COLUMNS, (slice + 1) * SLICE_COLUMNS}, panels);
+  multiply_point(group, point, (Span){slab * SLAB_COLUMNS, (slab + 1) * SLAB_COLUMNS}, panels);
 }
 
-// An item is a slice of the products of all points.
+// An item is a slab of the products of all points.
 static void transform_and_multiply(const void* context, int32_t begin, int32_t end, int thread) {
   const Group* group = context;
-  for (int32_t slice = begin; slice < end; slice++)
-    transform_slice(&group->job->filter, slice, thread, multiply_slice, group);
+  for (int32_t slab = begin; slab < end; slab++)
+    transform_slab(&group->job->filter, slab, thread, multiply_slab, group);
 }
 
 // `from` is a line of a strip that has been transformed down, as [point][tile][channel]. What does not fill a tile
@@ -112,8 +107,8 @@ static void finish_line(const Job* job, const float* from, int32_t tiles, int32_
   if (whole == tiles) return;
   runs = (Runs){width, tiles - whole, width, across->outputs * width, tiles * width, width};
   across->transform_output(from + whole * width, spare, &runs, &job->finish);
-  const int32_t done = whole * across->outputs;
-  copy_plane(out + done * stride, spare, &(Plane){pixels - done, channels, 4, 4 * stride, 4, 4 * width, 4});
+  const int32_t written = whole * across->outputs;
+  copy_matrix(out + written * stride, row_major(stride), spare, row_major(width), pixels - written, channels);
 }
 
 static void transform_outputs(const void* context, int32_t begin, int32_t end, int thread) {
@@ -140,10 +135,10 @@ static void transform_outputs(const void* context, int32_t begin, int32_t end, i
       float* out = conv->out + (line * w->width.out + strip.x) * conv->out_stride;
       finish_line(job, buffer + (line - top) * line_floats, strip.tiles, pixels, out,
                   buffer + down->outputs * line_floats);
-      // Whole lines adjoin, and are activated together.
+      // Whole lines adjoin, and take their steps together.
       waiting += pixels;
-      if (epilogue_is_clamp(conv->epilogue) || (pixels == w->width.out && line + 1 < bottom)) continue;
-      epilogue_activate(conv->epilogue, out - (waiting - pixels) * conv->out_stride, waiting, conv->out_stride, 0,
+      if (!conv->epilogue->steps || (pixels == w->width.out && line + 1 < bottom)) continue;
+      steps_follow_host(conv->epilogue->steps, out - (waiting - pixels) * conv->out_stride, waiting, conv->out_stride,
                         conv->out_channels);
       waiting = 0;
     }
@@ -165,7 +160,7 @@ static void run_groups(const void* context, int32_t begin, int32_t end, int thre
   for (int32_t index = begin; index < end; index++) {
     const Group group = group_at(job, index, thread);
     transform_inputs(&group, 0, group.tiles, thread);
-    multiply_points(&group, 0, job->tiling.points * job->filter.slices, thread);
+    multiply_points(&group, 0, job->tiling.points * job->filter.slabs, thread);
     transform_outputs(&group, 0, group.tiles, thread);
   }
 }
@@ -174,12 +169,12 @@ static void run_groups(const void* context, int32_t begin, int32_t end, int thre
 static void share_group(const Job* job, int32_t index) {
   const Tiling* tiling = &job->tiling;
   const Group group = group_at(job, index, 0);
-  const float cycles = (float)product_cycles(group.tiles, tiling->depth, SLICE_COLUMNS);
+  const float cycles = (float)product_cycles(group.tiles, tiling->depth, SLAB_COLUMNS);
   parallel_for(group.tiles, (float)transform_cycles(tiling->points, tiling->depth), transform_inputs, &group);
   if (job->filter.packed.data) {
-    parallel_for(tiling->points * job->filter.slices, cycles, multiply_points, &group);
+    parallel_for(tiling->points * job->filter.slabs, cycles, multiply_points, &group);
   } else {
-    parallel_for(job->filter.slices, 2 * (float)tiling->points * cycles, transform_and_multiply, &group);
+    parallel_for(job->filter.slabs, 2 * (float)tiling->points * cycles, transform_and_multiply, &group);
   }
   parallel_for(group.tiles, (float)transform_cycles(tiling->points, group.products.width), transform_outputs, &group);
 }
@@ -197,8 +192,7 @@ static Status run_job(Scratch* scratch, Job* job) {
   const bool is_large = filter_bytes > LARGE_FILTER_BYTES;
   const int32_t fitting =
       job->filter.packed.data ? max_i32(MIN_GROUP_TILES << is_large, (int32_t)(GROUP_BYTES / tile_bytes)) : tiles;
-  job->is_streamed = tiles == TILE_ROWS && filter_bytes > HUGE_FILTER_BYTES;
-  job->block_slices = job->is_streamed ? job->filter.slices : max_i32(1, BLOCK_BYTES / 4 / job->filter.slice_floats);
+  job->block_slabs = max_i32(1, BLOCK_BYTES / 4 / job->filter.slab_floats);
   job->group_tiles = round_up(divide_up(tiles, max_i32(1, (tiles + fitting / 3) / fitting)),
                               tile_rows(&job->filter.packed, conv->options));
   const int32_t groups = divide_up(tiles, job->group_tiles);
@@ -229,12 +223,10 @@ static int32_t line_of_row(const Job* job, int32_t row) {
   return clamp_i32(strip.image * job->tiling.window.height.out + strip.y, job->lines.begin, job->lines.end);
 }
 
-Status convolve_winograd(Scratch* scratch, const Convolution* conv, bool* done) {
+Status convolve_winograd(Scratch* scratch, const Convolution* conv, const ConvMethod* method) {
   const Window* w = &conv->window;
   Convolution own = *conv;
-  Job job = {.conv = &own, .lines = span_or_all(conv->lines, w->batch * w->height.out)};
-  if (!choose_tiling(conv, &job.tiling)) return OK;
-  if (looks_handmade(conv->filter, window_taps(w) * w->channels * conv->out_channels)) return OK;
+  Job job = {.conv = &own, .tiling = method->tiling, .lines = span_or_all(conv->lines, w->batch * w->height.out)};
   if (!own.out_stride) own.out_stride = conv->out_channels;
   job.rows = (Span){row_of_line(&job.tiling, job.lines.begin), row_of_line(&job.tiling, job.lines.end - 1) + 1};
   SCRATCH(scratch, job.spoiled, job.rows.end - job.rows.begin);
@@ -242,15 +234,13 @@ Status convolve_winograd(Scratch* scratch, const Convolution* conv, bool* done) 
   void* const mark = scratch_mark(scratch);
   TRY(run_job(scratch, &job));
   TRY(scratch_release(scratch, mark));
-  *done = true;
 
-  own.options &= ~OPTION_WINOGRAD;
   for (int32_t row = job.rows.begin; row < job.rows.end; row++) {
     const int32_t first = row;
     while (row < job.rows.end && job.spoiled[row - job.rows.begin]) row++;
     if (row == first) continue;
     own.lines = (Span){line_of_row(&job, first), line_of_row(&job, row)};
-    TRY(convolve(scratch, &own));
+    TRY(convolve_patches(scratch, &own, method));
   }
   return OK;
 }

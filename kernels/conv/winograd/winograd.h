@@ -4,9 +4,8 @@
 #include "kernels/conv/convolution.h"
 #include "kernels/conv/gradient/gradient.h"
 
-// Leaves *done false when the direct algorithm is cheaper, or when the filter looks hand-made.
-// A row of tiles with a result that is not finite is computed again by the direct algorithm.
-Status convolve_winograd(Scratch* scratch, const Convolution* conv, bool* done);
+// A row of tiles with a result that is not finite is computed again from its patches.
+Status convolve_winograd(Scratch* scratch, const Convolution* conv, const ConvMethod* method);
 
-// Leaves *done false when the direct algorithm is cheaper, when dy looks hand-made, or when a result is not finite.
-Status winograd_filter_gradient(Scratch* scratch, const Gradient* gradient, bool* done);
+// It also fails, with no message, if a result is not finite. The direct algorithm must then take over.
+Status winograd_filter_gradient(Scratch* scratch, const Gradient* gradient, const Tiling* chosen);

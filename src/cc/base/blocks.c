@@ -1,5 +1,7 @@
 #include "base/blocks.h"
 
+#include <string.h>
+
 #include "base/heap.h"
 #include "base/host.h"
 #include "base/poison.h"
@@ -39,4 +41,17 @@ void block_reuse(void* block) {
 EXPORT(block_expose) void block_expose(void* block) {
   weight_cache_forget(block);
   heap_block_tag(block)->exposed = true;
+}
+
+// For finding equal constants. It reads at most about a thousand bytes, which are spread over the block.
+EXPORT(block_hash) int32_t block_hash(const uint8_t* block) {
+  const size_t size = heap_block_size(block);
+  uint32_t hash = size;
+  // An odd step meets every byte of an element.
+  for (size_t i = 0; i < size; i += size / 1024 | 1) hash = (hash ^ block[i]) * 16777619U;
+  return (int32_t)hash;
+}
+
+EXPORT(blocks_equal) bool blocks_equal(const void* first, const void* second) {
+  return heap_block_size(first) == heap_block_size(second) && memcmp(first, second, heap_block_size(first)) == 0;
 }

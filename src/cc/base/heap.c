@@ -80,5 +80,5 @@ EXPORT(heap_set_limit) void heap_set_limit(double bytes) { limit = __builtin_fmi
 
 size_t heap_block_size(const void* block) { return header_of(block)->size; }
 BlockTag* heap_block_tag(const void* block) { return &header_of(block)->tag; }
-double heap_limit(void) { return limit; }
+EXPORT(heap_limit) double heap_limit(void) { return limit; }
 EXPORT(heap_bytes_allocated) double heap_bytes_allocated(void) { return (double)allocated; }

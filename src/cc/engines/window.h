@@ -43,6 +43,15 @@ static inline int32_t window_taps(const Window* w) { return w->depth.taps * w->h
 static inline int32_t window_in_pixels(const Window* w) { return w->depth.in * w->height.in * w->width.in; }
 static inline int32_t window_out_pixels(const Window* w) { return w->depth.out * w->height.out * w->width.out; }
 
+// Whether the input has no elements, so that every window holds only padding.
+static inline bool window_is_empty(const Window* w) {
+  return !w->channels || !w->depth.in || !w->height.in || !w->width.in;
+}
+
+static inline bool window_on_all_axes(const Window* w, bool holds(const WindowAxis*)) {
+  return holds(&w->depth) && holds(&w->height) && holds(&w->width);
+}
+
 // Where tap 0 of an output reads.
 static inline int32_t window_origin(const WindowAxis* axis, int32_t out) { return out * axis->stride - axis->pad; }
 

@@ -13,6 +13,8 @@ typedef struct {
 #define CONSTANT(name) {#name, name}
 // Offsets and sizes are in 32-bit words.
 #define FIELD(name, Type, field) {#name, offsetof(Type, field) / 4}
+// Those of bools are in bytes.
+#define FLAG(name, Type, field) {#name, offsetof(Type, field)}
 #define WORDS(name, Type) {#name, sizeof(Type) / 4}
 
 // The list ends with an empty name.
@@ -54,9 +56,9 @@ EXPORT(abi_facts) const Fact* abi_facts(void) {
       CONSTANT(GIVEN_AS_TEXT),
       CONSTANT(GIVEN_PLAINLY),
 
-      FIELD(GAIN_COUNT, Gain, count),
-      FIELD(GAIN_NAME, Gain, name),
-      FIELD(GAIN_NEXT, Gain, next),
+      FIELD(TALLY_COUNT, Tally, count),
+      FIELD(TALLY_NAME, Tally, name),
+      FIELD(TALLY_NEXT, Tally, next),
 
       WORDS(INPUT_WORDS, InputSpec),
       FIELD(INPUT_ACCEPTS, InputSpec, accepts),
@@ -65,21 +67,24 @@ EXPORT(abi_facts) const Fact* abi_facts(void) {
       FIELD(KERNEL_ATTRS, Kernel, attrs),
       FIELD(KERNEL_INPUTS, Kernel, inputs),
       FIELD(KERNEL_NAME, Kernel, name),
-      FIELD(KERNEL_RETURNS_LIST, Kernel, returns_list),
+      FLAG(KERNEL_IS_SIZED_BY_VALUES, Kernel, is_sized_by_values),
+      FLAG(KERNEL_RETURNS_LIST, Kernel, returns_list),
 
       FIELD(OP_OUTPUT_COUNT, Op, output_count),
       FIELD(OP_OUTPUTS, Op, outputs),
 
-      FIELD(PROGRAM_GAINS, Program, gains),
+      FIELD(PROGRAM_BYTES, Program, bytes),
+      FIELD(PROGRAM_METHODS, Program, methods),
+      FIELD(PROGRAM_OPTIMIZATIONS, Program, optimizations),
       FIELD(PROGRAM_PASSES, Program, passes),
       FIELD(PROGRAM_PEAK_BYTES, Program, peak_bytes),
 
-      FIELD(RUN_BLOCKS, Run, blocks),
-      FIELD(RUN_DATA, Run, data),
-      CONSTANT(RUN_DIVERGED),
-      CONSTANT(RUN_DONE),
-      CONSTANT(RUN_FAILED),
-      CONSTANT(RUN_PAUSED),
+      FIELD(REPLAY_BLOCKS, Replay, blocks),
+      FIELD(REPLAY_DATA, Replay, data),
+      CONSTANT(REPLAY_DIVERGED),
+      CONSTANT(REPLAY_DONE),
+      CONSTANT(REPLAY_FAILED),
+      CONSTANT(REPLAY_PAUSED),
 
       WORDS(TENSOR_WORDS, Tensor),
       FIELD(TENSOR_ALIAS, Tensor, alias),

@@ -1,5 +1,5 @@
-// A run of nodes that work row by row goes band by band. Each node computes just the rows that the later ones need
-// next, and a value that nothing outside the run uses exists only as a window that slides down it.
+// Neighbouring nodes that work row by row form one pass, which goes band by band. Each node computes just the rows that
+// the later ones need next, and a value that nothing outside the pass uses exists only as a window that slides down it.
 #include "base/parallel.h"
 #include "program/stages.h"
 
@@ -39,9 +39,9 @@ static Span reach(const Node* node, const Value* value, int32_t row) {
   }
   for (const Binding* binding = node->bindings; binding < node->bindings + node->binding_count; binding++) {
     if (binding->value != value) continue;
-    const int32_t run = binding->operand->run;
-    if (run * value->size != node->steps->size) return (Span){0, value->size};
-    widen(&span, row * node->rows.length / run, divide_up((row + 1) * node->rows.length, run));
+    const int32_t repeats = binding->operand->repeats;
+    if (repeats * value->size != node->steps->size) return (Span){0, value->size};
+    widen(&span, row * node->rows.length / repeats, divide_up((row + 1) * node->rows.length, repeats));
   }
   return span;
 }
@@ -51,7 +51,7 @@ static bool is_made_in(const Value* value, const Node* first, const Node* last) 
          value->producer->position <= last->position;
 }
 
-// The bytes that a node reads again in every band, or infinity if it cannot follow the run that ends before it.
+// The bytes that a node reads again in every band, or infinity if it cannot follow the pass that ends before it.
 static double bytes_read_again(const Node* node, const Node* first) {
   if (!node->rows.length) return __builtin_inf();
   double bytes = 0;
@@ -116,7 +116,7 @@ static void plan_turn(Node* node, int32_t band) {
   node->turns[band] = (Turn){{begin, end}, needed.begin};
 }
 
-static bool plan_run(Node* first, Node* last) {
+static bool plan_pass(Node* first, Node* last) {
   double bytes = 0;
   for (const Node* node = first; node != last->next; node = node->next) bytes += value_bytes(node->outputs[0].value);
   const double band_bytes = parallel_threads() > 1 ? (double)THREADED_BAND_BYTES * parallel_threads() : BAND_BYTES;
@@ -143,6 +143,6 @@ static bool plan_run(Node* first, Node* last) {
 void plan_bands(Program* program) {
   FOR_EACH_NODE (node, program) {
     Node* last = find_last_member(node);
-    if (last != node && plan_run(node, last)) node = last;
+    if (last != node && plan_pass(node, last)) node = last;
   }
 }

@@ -63,8 +63,9 @@ static Node* choose_leader(Node* node, const Member* member, const Group* groups
     const Value* value = member->values[i];
     if (value && value->producer && (!latest || value->producer->position > latest->producer->position)) latest = value;
   }
-  // A step may run early if that frees an input as early. One that only follows by chance does not weigh on an
-  // epilogue.
+  // The first choice is the node that makes the latest input, if nothing else uses that input or nothing lies between.
+  // The second is a chain that happens to come just before. A product is never chosen for that reason alone, since
+  // unrelated steps would only crowd its results out of L1.
   Node* const candidates[] = {
       latest && (latest->uses == 1 || latest->producer == node->previous) ? latest->producer : NULL,
       node->previous && !node->previous->kernel_outputs ? node->previous : NULL,

@@ -15,20 +15,27 @@ void* program_take(Program* program, size_t bytes) {
     if (!memory) return NULL;
     program->spare = memset(memory, 0, chunk);
     program->spare_bytes = chunk;
+    program->bytes += (float)chunk;
   }
   program->spare += bytes;
   program->spare_bytes -= bytes;
   return program->spare - bytes;
 }
 
-void program_count(Program* program, const char* name) {
-  Gain** gain = &program->gains;
-  while (*gain && strcmp((*gain)->name, name) != 0) gain = &(*gain)->next;
-  if (!*gain) *gain = program_take(program, sizeof **gain);
-  if (!*gain) return;
-  (*gain)->name = name;
-  (*gain)->count++;
+const char* program_tally(Program* program, Tally** list, const char* name) {
+  while (*list && strcmp((*list)->name, name) != 0) list = &(*list)->next;
+  if (!*list) {
+    const size_t bytes = strlen(name) + 1;
+    Tally* added = program_take(program, sizeof *added + bytes);
+    if (!added) return NULL;
+    added->name = memcpy(added + 1, name, bytes);
+    *list = added;
+  }
+  (*list)->count++;
+  return (*list)->name;
 }
+
+void program_count(Program* program, const char* name) { program_tally(program, &program->optimizations, name); }
 
 Value* program_add_value(Program* program, int32_t width, int32_t size) {
   Value* value = program_take(program, sizeof *value);

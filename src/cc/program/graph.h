@@ -11,14 +11,15 @@ typedef struct Program Program;
 // The contents of one buffer. Nodes may see it under several shapes.
 typedef struct Value {
   struct Value* next;
-  int32_t number;  // its place in a run's tables
+  int32_t number;  // its place in a replay's tables
   int32_t width;
   int32_t size;
-  void* constant;  // its data, if that is the same in every run
+  void* constant;  // its data, if that is the same in every replay
   Node* producer;  // NULL for what the shim supplies
   int32_t uses;    // by inputs of nodes, and one more for a result
   bool is_result;
-  Node* last_use;  // the node after which it is freed, or NULL
+  struct Value* replacement;  // what the nodes that the rules have yet to reach read in its place, or NULL
+  Node* last_use;             // the node after which it is freed, or NULL
 
   // It has a block of its own and of its size, unless one of these says otherwise.
   struct Value* overwrites;  // takes over the block of a value that dies here
@@ -37,6 +38,7 @@ typedef struct {
 typedef struct {
   int32_t length;    // of a row, in elements; 0 if the node cannot be cut
   int32_t multiple;  // cuts are best at multiples of this many rows
+  int32_t least;     // a portion of fewer rows would spend too much of its time reading the weights
   float cycles;      // the rough cost of a row
   // A row reads only some rows of input 0, which have this length, as a window on `axis` does. With 0 it may read all.
   int32_t input_length;
@@ -55,7 +57,7 @@ typedef struct {
   int32_t kept;  // the first element of its results that is still needed
 } Turn;
 
-// Where a step's operand gets its data in a run.
+// Where a step's operand gets its data in a replay.
 typedef struct {
   StepOperand* operand;
   const Value* value;  // or NULL
@@ -69,7 +71,7 @@ struct Node {
   int32_t position;
   const Kernel* kernel;
   Attr* attrs;
-  bool padding_is_data;
+  const char* method;  // as the plain function computes it, or NULL
   // The kernel's own come first, and then those of the steps. A node of steps alone has none of its own.
   Operand* inputs;
   Operand* outputs;
@@ -83,24 +85,26 @@ struct Node {
   int32_t binding_count;
   Rows rows;
 
-  // A pass is one node, or a run of nodes that take turns band by band.
+  // A pass is one node, or several that take turns band by band.
   Node* pass_end;
   int32_t bands;
-  Turn* turns;  // NULL outside such a run
+  Turn* turns;  // NULL for a node that runs alone
 };
 
-// What a stage or a rule did to a program, and how often.
-typedef struct Gain {
-  struct Gain* next;
+// A list of names, each with a count.
+typedef struct Tally {
+  struct Tally* next;
   const char* name;
   int32_t count;
-} Gain;
+} Tally;
 
 struct Program {
   // For the shim's `explain`.
-  Gain* gains;
+  Tally* optimizations;
+  Tally* methods;
   int32_t passes;
   float peak_bytes;
+  float bytes;  // of the program itself
 
   Node* first;
   Node* last;
@@ -125,7 +129,10 @@ void* program_take(Program* program, size_t bytes);
     if (!(pointer)) return false;                                   \
   } while (0)
 
-// Counts a gain for `explain`. The name must be a literal.
+// Counts a name in one of the program's lists, and returns the list's copy of it, or NULL when memory runs out.
+const char* program_tally(Program* program, Tally** list, const char* name);
+
+// Counts an optimisation for `explain`.
 void program_count(Program* program, const char* name);
 
 Value* program_add_value(Program* program, int32_t width, int32_t size);

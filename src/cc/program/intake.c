@@ -55,7 +55,8 @@ static void apply_late_rules(Program* program) { apply_rules(program, true); }
 
 EXPORT(program_optimize) bool program_optimize(Program* program) {
   static void (*const STAGES[])(Program*) = {
-      remove_dead_nodes, apply_early_rules, find_rows, fuse_steps, apply_late_rules, plan_bands, plan_memory,
+      remove_dead_nodes, note_methods,     apply_early_rules, find_rows,
+      fuse_steps,        apply_late_rules, plan_bands,        plan_memory,
   };
   for (size_t i = 0; i < sizeof STAGES / sizeof *STAGES && !program->out_of_memory; i++) {
     program_number_nodes(program);

@@ -1,12 +1,11 @@
 // When values live and die.
-#include "program/rules.h"
 #include "program/stages.h"
 
 void remove_dead_nodes(Program* program) {
   for (Node* node = program->last; node; node = node->previous) {
     bool is_used = false;
     for (int32_t i = 0; i < node->output_count; i++) is_used |= node->outputs[i].value && node->outputs[i].value->uses;
-    if (is_used || !(node->kernel->elementwise || has_rules(node->kernel))) continue;
+    if (is_used || !(node->kernel->elementwise || node->kernel->never_fails)) continue;
     node_remove(node);
     program_count(program, "drop_dead_call");
   }
@@ -15,7 +14,7 @@ void remove_dead_nodes(Program* program) {
 // The value that owns the block.
 static Value* owner_of(Value* value) { return value && value->whole ? value->whole : value; }
 
-// A block of a later step's result may go where the same block of `input` was.
+// Whether `output` may overwrite `input`: no step reads the input after the output is written, or at another index.
 static bool is_last_read_in_step(const Node* node, const Value* input, const Value* output) {
   bool is_written = false;
   for (const Binding* binding = node->bindings; binding < node->bindings + node->binding_count; binding++) {

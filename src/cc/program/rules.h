@@ -23,7 +23,7 @@ void rule_register(Rule* rule);
   }
 
 // Offers each node of a kernel to `function`, which returns whether it changed the program. The results must keep
-// their bits. Having a rule also promises that no values can make the kernel fail or change its shapes.
+// their bits.
 #define RULE(Name, function) REGISTER_RULE(Name, function, rewrite)
 
 // The same, once elementwise nodes have become steps.
@@ -40,14 +40,26 @@ Node* sole_producer(const Node* node, int32_t input, const char* kernel);
 // Reads the first input of an input's producer in its place. It returns true.
 bool bypass(Node* node, int32_t input);
 
-// Makes every later node read `by` in place of `value`, which is not a result.
-void replace_value(const Value* value, Value* by);
+// The same, with an attribute changed to make up for the producer. It changes nothing, and returns false, unless the
+// node then keeps the shape of its result and its method, and so its bits.
+bool absorb_producer(Node* node, int32_t input, const char* attr, const int32_t* numbers, int32_t count);
+
+// Makes the nodes that the rules have yet to reach read `by` in place of `value`, which is not a result. For any other
+// reader, call follow_replacements.
+void replace_value(Value* value, Value* by);
+void follow_replacements(Node* node);
 
 // Makes an attribute a list of numbers, or one number.
 bool set_attr(Node* node, const char* name, const int32_t* numbers, int32_t count);
 
+// To read weights from beyond L2 takes about a tenth as long as to multiply this many rows by them.
+#define ROWS_PER_READING 64
+
+// The `least` of a Rows: `rows` if so many weights outgrow the cache.
+static inline int32_t rows_to_repay(double weights, int32_t rows) { return weights > 128 * 1024 ? rows : 0; }
+
 // For the stages:
 
-bool has_rules(const Kernel* kernel);
+void note_methods(Program* program);
 void apply_rules(Program* program, bool late);
 void find_rows(Program* program);

@@ -9,7 +9,7 @@ void remove_dead_nodes(Program* program);
 // Turns elementwise nodes into steps, of a chain or of the epilogue of a product or convolution.
 void fuse_steps(Program* program);
 
-// Lets runs of nodes take turns band by band, so that what lies between them stays in the cache.
+// Lets neighbouring nodes take turns band by band, so that what lies between them stays in the cache.
 void plan_bands(Program* program);
 
 // Finds where each value dies, which results can overwrite an input, and the peak of memory.

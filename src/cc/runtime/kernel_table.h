@@ -46,16 +46,22 @@ typedef struct {
 typedef struct {
   const char* name;
   bool returns_list;  // even when there is one output
+  // No values can make it fail, so a program may drop a call whose results nothing uses. `elementwise` implies this.
+  bool never_fails;
+  bool is_sized_by_values;  // `prepare` reads values, on which an output's shape depends
   InputSpec inputs[MAX_INPUTS];
   const char* attrs[MAX_ATTRS];
 
-  // Validates, and declares each output. It reads no tensor's values unless an output's shape depends on them.
+  // Validates, and declares each output. It reads no tensor's values unless `is_sized_by_values` is set.
   Status (*prepare)(Op* op);
   // Writes every element of every output. Skipped when all outputs are empty; absent when all are aliases.
   Status (*run)(Op* op);
   // For an elementwise kernel, after `prepare`: tells its loop, so that a program can fuse it. A program asks before
   // most inputs have data, and gets false if the choice of the loop needs that.
   bool (*elementwise)(const Op* op, Elementwise* loop);
+  // For a kernel that has several ways to compute a result, after `prepare`: the name of the one that it has chosen for
+  // a result that is not empty. Ways that can differ in a bit have different names.
+  const char* (*name_method)(const Op* op);
   // For kernels that share `prepare` and `run`: what tells them apart.
   const void* row;
 } Kernel;

@@ -29,7 +29,6 @@ struct Op {
   Span band;                  // the rows of the result to compute; see span_or_all
   int32_t out_stride;         // between the result's rows of channels; 0 means that they are adjacent
   const struct Steps* steps;  // for the epilogue, or NULL
-  bool padding_is_data;       // the window's padding stands for a pad op that no longer runs
   _Alignas(16) char plan[PLAN_BYTES];
 };
 

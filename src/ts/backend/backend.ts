@@ -18,13 +18,13 @@ export interface Storage {
   refCount: number;
   /** The application has a way to write to the block. */
   exposed: boolean;
-  /** The block is freed when this falls to 0. Its dataId counts once, and so does each program or run that needs it. */
+  /** The block is freed when this falls to 0. Its dataId counts once, and so does each constant or replay that needs it. */
   holders: number;
 }
 
 /** Told when the application gets at values other than through a kernel. */
 export interface Watcher {
-  onRead(dataId: object): void;
+  onRead(): void;
   onExpose(): void;
 }
 
@@ -46,6 +46,8 @@ const WIDTHS = { bool: 1, complex64: 8, float32: 4, int32: 4, string: 4 };
 export class BackendWasm extends KernelBackend {
   /** @internal */
   watcher: Watcher | undefined;
+  /** @internal */
+  isDisposed = false;
   // Two copies of this package may run, so a counter would not do.
   private readonly number = Math.random();
   private dataIds = 0;
@@ -136,7 +138,7 @@ export class BackendWasm extends KernelBackend {
 
   /** A copy of the elements from `start` up to `end`. */
   override readSync(dataId: object, start?: number, end?: number): BackendValues {
-    this.watcher?.onRead(dataId);
+    this.watcher?.onRead();
     const { strings, address, dtype, size } = this.storageOf(dataId);
     if (strings) return strings.slice(start, end);
     const parts = dtype === 'complex64' ? 2 : 1;
@@ -179,8 +181,10 @@ export class BackendWasm extends KernelBackend {
     return 32;
   }
 
-  /** Ends the threads. The heap goes when the last tensor in it does. */
+  /** Ends the threads and frees the programs. The heap goes when the last tensor in it does. */
   override dispose(): void {
+    this.isDisposed = true;
+    this.runtime.freeRemakable();
     this.onDispose();
   }
 

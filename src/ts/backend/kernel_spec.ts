@@ -11,4 +11,6 @@ export interface KernelSpec {
   inputs: InputSpec[];
   attrs: string[];
   returnsList: boolean;
+  /** The shapes of its results depend on its inputs' values. */
+  isSizedByValues: boolean;
 }

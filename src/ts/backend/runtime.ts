@@ -6,10 +6,13 @@ export interface WasmExports {
   _emscripten_stack_restore(pointer: number): void;
   block_allocate(bytes: number): number;
   block_expose(block: number): void;
+  block_hash(block: number): number;
   block_release(block: number): void;
+  blocks_equal(first: number, second: number): number;
   emscripten_stack_get_current(): number;
   error_message(): number;
   heap_bytes_allocated(): number;
+  heap_limit(): number;
   heap_set_limit(bytes: number): void;
   normalize_bools(block: number, count: number): void;
   op_abandon(): void;
@@ -21,9 +24,9 @@ export interface WasmExports {
   program_destroy(program: number): void;
   program_optimize(program: number): number;
   program_value(program: number, dtype: number, size: number, constant: number, isResult: boolean): number;
-  run_continue(run: number, mayPause: boolean): number;
-  run_create(program: number): number;
-  run_destroy(run: number): void;
+  replay_continue(replay: number, mayPause: boolean): number;
+  replay_create(program: number): number;
+  replay_destroy(replay: number): void;
   square_plus(a: number, b: number): number;
   weight_cache_bytes(): number;
   // In the threaded binaries only.
@@ -43,13 +46,13 @@ export interface HeapUsage {
 /** What src/cc/base/host.h declares. The runtime does not exist yet when a binary is instantiated with them. */
 export const hostFunctions = (runtime: () => Runtime): WebAssembly.ModuleImports => ({
   engine_log: Math.log,
-  on_full_heap: (): boolean => runtime().onFullHeap(),
+  on_full_heap: (): boolean => runtime().freeRemakable(),
   on_heap_growth: (): void => runtime().refreshViews(),
 });
 
 export class Runtime {
   /** Frees what can be made again, and returns whether there was any. It runs inside an allocation, so it must make none. */
-  onFullHeap = (): boolean => false;
+  freeRemakable = (): boolean => false;
 
   // Growth outdates these, so never keep one across a call that can allocate.
   bytes!: Uint8Array;

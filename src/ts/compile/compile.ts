@@ -1,13 +1,15 @@
 // compile: replays a function's kernel calls in C. docs/compile.md tells what it promises.
-import { clone, engine, env, keep, type Tensor } from '@tensorflow/tfjs-core';
-import { BackendWasm } from '../backend/backend';
-import { callOptions } from '../backend/settings';
-import { Entry } from './entry';
+import { clone, dispose, type Tensor, type TensorContainer } from '@tensorflow/tfjs-core';
+import type { BackendWasm } from '../backend/backend';
+import { isVerifying, ProgramCache, verify, type Entry } from './cache';
+import { withDraws } from './draws';
+import { finishPendingCalls, isAssignmentPending, PendingCall } from './pending';
 import type { Program, ProgramFacts } from './program';
-import { Run } from './run';
-import { replaceTensors, Signature } from './structure';
-import { inTurn, isSliceOver, nextSlice } from './turns';
-import { activeTrace, callPlainly, type AnyFunction } from './watch';
+import { Replay, SHAPE_DIVERGED } from './replay';
+import { mapTensors, replaceTensors, Signature } from './structure';
+import { finishInBursts, intoScope, outsideScopes, takeTurn, type Task } from './tasks';
+import { nextTensorId } from './trace';
+import { activeTrace, backendOrObstacle, callPlainly, callTraced, type AnyFunction } from './watch';
 
 /** Whether the last call has a program, and its facts or else the reason. */
 export type Explanation =
@@ -24,148 +26,140 @@ export type Compiled<F extends SomeFunction> = F & {
   dispose(): void;
 };
 
-/** Of one function. The signature that was used longest ago gives way. */
-const MAX_SIGNATURES = 32;
+/** A program's facts, or the reason why there is none. */
+export type Verdict = ProgramFacts | string;
 
-/** The asynchronous calls that may yet assign variables. */
-let pendingWriters = 0;
+export const explanationOf = (verdict: Verdict): Explanation =>
+  typeof verdict === 'string' ? { compiled: false, reason: verdict } : { compiled: true, reason: null, ...verdict };
 
-/** The backend, or why a function must simply run. */
-function backendOrObstacle(): BackendWasm | string {
-  const { backend, state } = engine();
-  if (!(backend instanceof BackendWasm)) return 'another backend is active';
-  if (activeTrace) return 'it is part of another compiled function';
-  if (state.gradientDepth > 0) return 'it runs under a gradient';
-  return state.profiling || env().getBool('DEBUG') ? 'it runs under a profile' : backend;
-}
-
-interface Replay {
+interface ReadyCall {
   entry: Entry;
   program: Program;
-  run: Run;
+  replay: Replay;
+  tensors: Tensor[];
 }
 
-class Compiler {
-  last: Program | string = 'it has not been called';
-  private readonly entries = new Map<string, Entry>();
+/** Runs `call`, and replaces each tensor of its result that it did not make by a clone. */
+function withOwnResult(call: () => unknown): unknown {
+  const firstId = nextTensorId();
+  const result = call();
+  if (new Signature(result).stranger) return result;
+  return mapTensors(result, (tensor) => (tensor.id < firstId ? clone(tensor) : tensor));
+}
+
+export class Compiler {
+  /** Of the last call. */
+  verdict: Verdict = 'it has not been called';
+  private readonly cache = new ProgramCache(2);
 
   constructor(private readonly fn: AnyFunction) {}
 
   call(args: unknown[]): unknown {
     const way = this.choose(args);
     if (typeof way === 'function') return way();
+    const { replay, tensors } = way;
     try {
-      return way.run.continue(false) === ABI.RUN_DONE ? way.run.commit() : this.diverge(way.entry, args);
+      replay.begin();
+      replay.advance(false);
+      const result = replay.failure ? undefined : replay.commit(tensors, false);
+      if (!replay.failure) return result;
     } finally {
-      way.run.end();
+      replay.end();
     }
+    return this.callInstead(way, args);
   }
 
   async callAsync(args: unknown[]): Promise<unknown> {
     activeTrace?.refuse('it starts an asynchronous call');
-    // Behind a training step, a call must wait to see the variables that the step leaves.
-    const way = pendingWriters > 0 ? undefined : this.choose(args);
+    const way = this.choose(args);
     if (typeof way === 'function') {
-      const result = way();
-      if (isSliceOver()) await nextSlice();
-      return result;
+      finishPendingCalls();
+      const result = outsideScopes(() => withOwnResult(way));
+      // The call is done, but a loop of such calls must let the event loop run.
+      await takeTurn();
+      return new Signature(result).stranger ? result : intoScope(result);
     }
-    const writes = !way || way.program.trace.assigned.size > 0 ? 1 : 0;
-    pendingWriters += writes;
-    try {
-      // The caller may dispose of the arguments meanwhile.
-      return await withClones(args, (clones) => inTurn(() => this.finishAsync(way, clones)));
-    } finally {
-      pendingWriters -= writes;
-    }
+    const clones = outsideScopes(() => way.tensors.map((tensor) => clone(tensor)));
+    // Behind a training step, a call must wait to see the variables that the step leaves.
+    const waits = isAssignmentPending();
+    const assigns = way.program.assigned.size > 0;
+    if (!waits) way.replay.begin();
+    const task = this.replayInBursts({ ...way, tensors: clones }, replaceTensors(args, way.tensors, clones), waits);
+    return intoScope(await finishInBursts(waits || assigns ? new PendingCall(task, assigns).asTask() : task));
   }
 
   dispose(): void {
-    for (const entry of this.entries.values()) entry.stayPlain('');
-    this.entries.clear();
-    this.last = 'it has been disposed';
+    this.cache.clear();
+    this.verdict = 'it has been disposed';
   }
 
-  private async finishAsync(begun: Replay | undefined, args: unknown[]): Promise<unknown> {
-    if (isSliceOver()) await nextSlice();
-    const way = begun ?? this.choose(args);
-    if (typeof way === 'function') return way();
-    const { entry, program, run } = way;
+  /** It disposes of the call's tensors. */
+  private *replayInBursts(call: ReadyCall, args: unknown[], mustBegin: boolean): Task<unknown> {
+    const { replay, tensors } = call;
     try {
-      let outcome: number;
-      while ((outcome = run.continue(true)) === ABI.RUN_PAUSED) if (isSliceOver()) await nextSlice();
-      if (outcome === ABI.RUN_DIVERGED) return this.diverge(entry, args);
-      // To assign now would undo what other code has done to the variables meanwhile.
-      const { assigned, guards } = program.trace;
-      return assigned.size > 0 && !(run.isCurrent() && guards.hold(engine().backend)) ? this.call(args) : run.commit();
+      try {
+        if (mustBegin) replay.begin();
+        yield* replay.advanceInBursts();
+        const result = replay.failure ? undefined : replay.commit(tensors, true);
+        if (!replay.failure) return result;
+      } finally {
+        replay.end();
+      }
+      return withOwnResult(() => this.callInstead(call, args));
     } finally {
-      run.end();
+      dispose(tensors);
     }
   }
 
-  /** A replay that is ready to run, or else a function that makes the call in JavaScript. */
-  private choose(args: unknown[]): Replay | (() => unknown) {
+  /** A replay that is ready to begin, or else a function that makes the call in JavaScript. */
+  private choose(args: unknown[]): ReadyCall | (() => unknown) {
     const backend = backendOrObstacle();
     if (typeof backend === 'string') return () => this.callPlainly(args, backend);
     const { text, tensors, stranger } = new Signature(args);
     if (stranger) return () => this.callPlainly(args, `its arguments hold ${stranger}`);
-    const entry = this.entryFor(text);
-    const program = entry.programFor(backend);
+    const entry = this.cache.lookUp(text, backend);
+    const { program } = entry;
     if (!program) return () => this.learn(entry, backend, args, tensors, text);
-    const run = new Run(program, tensors);
-    if (!run.fits()) {
-      run.end();
-      return () => this.callPlainly(args, 'an input was cast on another backend');
-    }
-    entry.onReplay();
-    this.last = program;
-    return { entry, program, run };
-  }
-
-  private entryFor(signature: string): Entry {
-    const options = callOptions();
-    const key = options + signature;
-    const entry = this.entries.get(key) ?? new Entry(options);
-    this.entries.delete(key);
-    this.entries.set(key, entry);
-    if (this.entries.size > MAX_SIGNATURES) {
-      const [[oldestKey, oldest]] = this.entries;
-      oldest.stayPlain('');
-      this.entries.delete(oldestKey);
-    }
-    return entry;
+    if (!program.passesOnAlike(tensors))
+      return () => this.callPlainly(args, 'it passes on an argument, which was not kept alike when it was traced');
+    this.cache.onReplay(entry);
+    this.verdict = program.facts;
+    if (isVerifying()) return () => this.callAndVerify(program, backend, args, tensors);
+    return { entry, program, tensors, replay: new Replay(program, backend, tensors) };
   }
 
   private learn(entry: Entry, backend: BackendWasm, args: unknown[], tensors: Tensor[], signature: string): unknown {
-    const result = entry.wantsTrace() ? entry.trace(backend, this.fn, args, tensors) : callPlainly(this.fn, args);
-    if (new Signature(args).text !== signature) entry.stayPlain('it changes its arguments');
-    this.last = entry.programFor(backend) ?? entry.reason;
+    let result: unknown;
+    if (this.cache.wantsTrace(entry)) {
+      const traced = callTraced(backend, this.fn, args, tensors, entry.optimizers);
+      this.cache.learn(entry, traced.trace);
+      result = traced.result;
+    } else {
+      result = callPlainly(this.fn, args);
+      if (entry.calls === 1 && new Signature(args).text !== signature)
+        this.cache.stayPlain(entry, 'it changes its arguments');
+    }
+    this.verdict = entry.program?.facts ?? entry.reason;
     return result;
   }
 
-  private diverge(entry: Entry, args: unknown[]): unknown {
-    entry.stayPlain('a shape depends on the values of a tensor');
-    return this.callPlainly(args, entry.reason);
+  private callAndVerify(program: Program, backend: BackendWasm, args: unknown[], tensors: Tensor[]): unknown {
+    const firstId = nextTensorId();
+    const { result, trace } = callTraced(backend, this.fn, args, tensors, program.optimizers);
+    const error = verify(program, trace);
+    if (!error) return result;
+    dispose(new Signature(result).tensors.filter(({ id }) => id > firstId) as TensorContainer);
+    throw error;
+  }
+
+  private callInstead({ entry, replay }: ReadyCall, args: unknown[]): unknown {
+    if (replay.failure === SHAPE_DIVERGED) this.cache.stayPlain(entry, replay.failure);
+    return withDraws(replay.draws, () => this.callPlainly(args, replay.failure!));
   }
 
   private callPlainly(args: unknown[], reason: string): unknown {
-    this.last = reason;
+    this.verdict = reason;
     return callPlainly(this.fn, args);
-  }
-}
-
-/** Gives `use` the arguments with clones for their tensors, which live until it ends or returns them. */
-async function withClones(args: unknown[], use: (clones: unknown[]) => Promise<unknown>): Promise<unknown> {
-  const { tensors, stranger } = new Signature(args);
-  if (stranger) return use(args);
-  const clones = tensors.map((tensor) => keep(clone(tensor)));
-  let returned: Tensor[] = [];
-  try {
-    const result = await use(replaceTensors(args, tensors, clones));
-    returned = new Signature(result).tensors;
-    return result;
-  } finally {
-    for (const tensor of clones) if (!returned.includes(tensor)) tensor.dispose();
   }
 }
 
@@ -177,15 +171,9 @@ async function withClones(args: unknown[], use: (clones: unknown[]) => Promise<u
 export function compile<F extends SomeFunction>(fn: F): Compiled<F> {
   if (typeof fn !== 'function') throw new Error(`compile: expected a function, but got ${fn}`);
   const compiler = new Compiler(fn);
-  const explain = (): Explanation => {
-    const { last } = compiler;
-    return typeof last === 'string'
-      ? { compiled: false, reason: last }
-      : { compiled: true, reason: null, ...last.facts };
-  };
   return Object.assign((...args: unknown[]) => compiler.call(args), {
     async: (...args: unknown[]) => compiler.callAsync(args),
-    explain,
+    explain: () => explanationOf(compiler.verdict),
     dispose: () => compiler.dispose(),
   }) as unknown as Compiled<F>;
 }

@@ -1,46 +1,76 @@
 // What must still hold for a trace to stand for its function.
-import type { Optimizer, Tensor, Variable } from '@tensorflow/tfjs-core';
+import { engine, env, getGradient, type KernelConfig, type Tensor, type Variable } from '@tensorflow/tfjs-core';
 import type { BackendWasm, Storage } from '../backend/backend';
+import { tfGlobal } from '../backend/tf_globals';
+import { Snapshot, type FieldRules } from './snapshot';
+
+/** It gets the backend, since a guard that held on to it would keep its heap alive. */
+type Check = (backend: BackendWasm) => boolean;
+
+/** `tf.disposeVariables` sets no `isDisposed`. */
+export const isLiveVariable = (variable: Variable): boolean =>
+  engine().state.registeredVariables[variable.name] === variable;
 
 export class Guards {
-  private readonly checks: (() => boolean)[] = [];
+  private readonly checks: Check[] = [];
+  private readonly snapshots: Snapshot[] = [];
+  private readonly subjects = new Set<unknown>();
 
-  constructor(private readonly backend: BackendWasm) {}
-
-  hold(backend: unknown): boolean {
-    if (backend !== this.backend) return false;
-    for (const check of this.checks) if (!check()) return false;
-    return true;
+  hold(backend: BackendWasm): boolean {
+    for (const check of this.checks) if (!check(backend)) return false;
+    return this.findChangedField() === undefined;
   }
 
-  /** A captured tensor or a variable. One that counts as a constant must not have become writable. */
+  findChangedField(): string | undefined {
+    for (const snapshot of this.snapshots) {
+      const name = snapshot.findChange();
+      if (name !== undefined) return name;
+    }
+    return undefined;
+  }
+
+  add(check: Check): void {
+    this.checks.push(check);
+  }
+
+  /** A captured tensor. One that counts as a constant must not have become writable. */
   addTensor(tensor: Tensor, isConstant: boolean): void {
-    const { trainable } = tensor as Variable;
-    this.checks.push(
-      isConstant
-        ? () => !tensor.isDisposed && !this.backend.find(tensor.dataId)?.exposed
-        : () => !tensor.isDisposed && (tensor as Variable).trainable === trainable,
-    );
+    this.add((backend) => !tensor.isDisposed && !(isConstant && backend.find(tensor.dataId)?.exposed));
+  }
+
+  addVariable(variable: Variable): void {
+    const { trainable } = variable;
+    this.add(() => isLiveVariable(variable) && variable.trainable === trainable);
   }
 
   /** A block that the application may have too, as part of a traced call's result. */
   addConstant(storage: Storage): void {
-    this.checks.push(() => !storage.exposed);
+    if (this.isNew(storage)) this.add(() => !storage.exposed);
   }
 
-  /** Values that the function read, and whose tensor is unknown. Returns whether they are constant now. */
-  addRead(dataId: object): boolean {
-    this.backend.storageOf(dataId);
-    const check = (): boolean => this.backend.find(dataId)?.exposed === false;
-    this.checks.push(check);
-    return check();
+  addKernel(config: KernelConfig): void {
+    if (!this.isNew(config)) return;
+    const [kernels, key] = [tfGlobal('kernelRegistry')!, `wasm_${config.kernelName}`];
+    const { kernelFunc } = config;
+    this.add(() => kernels.get(key)?.kernelFunc === kernelFunc);
   }
 
-  /** Schedules set the learning rate of most optimizers as a plain number. */
-  addOptimizer(optimizer: Optimizer): void {
-    const fields = optimizer as unknown as Record<string, unknown>;
-    for (const [name, value] of Object.entries(fields)) {
-      if (typeof value === 'number' && name !== 'iterations_') this.checks.push(() => fields[name] === value);
-    }
+  addGradient(kernel: string): void {
+    if (!this.isNew(`gradient ${kernel}`)) return;
+    const gradient = getGradient(kernel)?.gradFunc;
+    this.add(() => getGradient(kernel)?.gradFunc === gradient);
+  }
+
+  addFlag(name: string, value: unknown): void {
+    if (this.isNew(name)) this.add(() => env().get(name) === value);
+  }
+
+  /** An optimizer or a model. */
+  addFields(owner: object, rules: FieldRules): void {
+    if (this.isNew(owner)) this.snapshots.push(new Snapshot(owner, rules));
+  }
+
+  private isNew(subject: unknown): boolean {
+    return !this.subjects.has(subject) && Boolean(this.subjects.add(subject));
   }
 }

@@ -57,3 +57,10 @@ export async function finishInBursts<T>(task: Task<T>): Promise<T> {
     place.leave();
   }
 }
+
+/** Lets the event loop run, if the present burst is over. */
+export async function takeTurn(): Promise<void> {
+  const place = new Place();
+  await place.waitForBurst();
+  place.leave();
+}

@@ -1,6 +1,6 @@
 // The model that both loaders give. docs/model-files.md tells how it is used.
 import { ready, type DataType, type InferenceModel, type NamedTensorMap, type Tensor } from '@tensorflow/tfjs-core';
-import type { Explanation } from '../compile/compile';
+import type { ModelExplanation } from '../graph/explain';
 import type { Graph } from '../graph/nodes';
 import type { GraphRunner } from '../graph/runner';
 import { services } from './services';
@@ -92,7 +92,7 @@ export class FileModel implements InferenceModel {
   }
 
   /** What became of the last call. `explainModel` gives the same. */
-  explain(): Explanation {
+  explain(): ModelExplanation {
     return this.lastRunner.explain();
   }
 

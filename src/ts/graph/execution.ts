@@ -3,10 +3,13 @@ import { tidy, type TensorContainer } from '@tensorflow/tfjs-core';
 import { isBurstOver } from '../compile/bursts';
 import { Ledger } from './ledger';
 import type { Context, Graph, GraphNode, Task, Value } from './nodes';
+import type { Leg } from './plan';
 import type { Part } from './schedule';
 
 export class Execution {
   readonly ledger = new Ledger();
+  /** The stretches and cuts that have run. */
+  readonly legs = new Set<Leg>();
 
   /** `runGraph` gives values that are held once. */
   constructor(

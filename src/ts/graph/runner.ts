@@ -1,80 +1,79 @@
 // Runs a graph and its subgraphs, stretch by stretch. docs/compile.md tells what it promises.
 import { clone, type Tensor } from '@tensorflow/tfjs-core';
-import type { Explanation } from '../compile/compile';
-import { forEachTensor, mapTensors } from '../compile/structure';
+import { mapTensors } from '../compile/structure';
 import { finishInBursts, finishNow, intoScope, outsideScopes } from '../compile/tasks';
 import { Execution } from './execution';
-import { graphConstants } from './ledger';
+import { explainLegs, type ModelExplanation } from './explain';
 import type { Graph, Task, Value } from './nodes';
-import { orderNodes, schedule, type Schedule } from './schedule';
+import { Plan, type Leg } from './plan';
+
+export interface CallOptions {
+  /** For the nodes. It is closed when the call ends. */
+  state?: { close(): void };
+  /** A result may be an input or a constant itself, where otherwise the caller gets a clone. */
+  passesOn?: boolean;
+  /** Whether an input is known by its identity, and outlives the call anyway. */
+  isHandle?(input: Tensor): boolean;
+}
 
 export class GraphRunner {
-  private readonly schedules = new Map<Graph, Schedule>();
+  private readonly plans = new Map<Graph, Plan>();
+  private lastLegs = new Set<Leg>();
+  private callsUnderWay = 0;
+  private readonly whenIdle: (() => void)[] = [];
 
   /** Throws if the graph has a cycle, or uses a value that nothing makes. */
   constructor(private readonly graph: Graph) {
-    this.scheduleOf(graph);
+    this.planOf(graph);
   }
 
-  /** The caller owns every tensor of the results. */
-  run(inputs: Value[]): Value[] {
-    const execution = new Execution(this.runGraph, false, undefined);
+  run(inputs: Value[], options: CallOptions = {}): Value[] {
+    const execution = new Execution(this.runGraph, false, options.state);
     execution.ledger.borrow(inputs);
-    return finishNow(this.call(inputs, execution));
+    this.callsUnderWay++;
+    return finishNow(this.call(inputs, execution, options));
   }
 
   /** The caller may dispose of the inputs at once. */
-  async runAsync(inputs: Value[]): Promise<Value[]> {
-    const execution = new Execution(this.runGraph, true, undefined);
-    const clones = outsideScopes(() => mapTensors(inputs, (tensor) => clone(tensor)));
-    const results = await finishInBursts(this.call(clones, execution));
-    return intoScope(results);
+  async runAsync(inputs: Value[], options: CallOptions = {}): Promise<Value[]> {
+    const execution = new Execution(this.runGraph, true, options.state);
+    const take = (input: Tensor): Tensor =>
+      options.isHandle?.(input) ? (execution.ledger.borrow(input), input) : clone(input);
+    const clones = outsideScopes(() => mapTensors(inputs, take));
+    this.callsUnderWay++;
+    return intoScope(await finishInBursts(this.call(clones, execution, options)));
   }
 
-  explain(): Explanation {
-    return { compiled: false, reason: 'it has not been called' };
+  explain(): ModelExplanation {
+    return explainLegs(this.lastLegs);
   }
 
-  /** Frees the programs. `then` runs once no call is under way. */
+  /** Once no call is under way, frees the programs and calls `then`. */
   dispose(then?: () => void): void {
+    if (this.callsUnderWay > 0) return void this.whenIdle.push(() => this.dispose(then));
+    for (const plan of this.plans.values()) plan.dispose();
+    this.lastLegs.clear();
     then?.();
   }
 
-  private *call(inputs: Value[], execution: Execution): Task<Value[]> {
+  private *call(inputs: Value[], execution: Execution, { state, passesOn }: CallOptions): Task<Value[]> {
     const { ledger } = execution;
     try {
       const results = yield* this.runGraph(this.graph, inputs, execution);
-      return mapTensors(results, (tensor: Tensor) => (ledger.giveAway(tensor) ? tensor : clone(tensor)));
+      return mapTensors(results, (tensor) => (ledger.giveAway(tensor) || passesOn ? tensor : clone(tensor)));
     } finally {
+      this.lastLegs = execution.legs;
       ledger.close();
+      state?.close();
+      if (--this.callsUnderWay === 0) for (const waiting of this.whenIdle.splice(0)) waiting();
     }
   }
 
-  private scheduleOf(graph: Graph): Schedule {
-    if (!this.schedules.has(graph)) {
-      forEachTensor([...graph.constants.values()], (tensor) => graphConstants.add(tensor));
-      this.schedules.set(
-        graph,
-        schedule(graph, orderNodes(graph), (node) => node.cut),
-      );
-    }
-    return this.schedules.get(graph)!;
+  private planOf(graph: Graph): Plan {
+    if (!this.plans.has(graph)) this.plans.set(graph, new Plan(graph));
+    return this.plans.get(graph)!;
   }
 
-  private readonly runGraph = this.runParts.bind(this);
-
-  private *runParts(graph: Graph, inputs: Value[], execution: Execution): Task<Value[]> {
-    const { parts } = this.scheduleOf(graph);
-    const values: Value[] = [];
-    for (const [number, value] of graph.constants) values[number] = value;
-    execution.store(values, graph.inputs, inputs);
-    for (const part of parts) yield* execution.runPlainly(part, values);
-    const outputs = graph.outputs.map((number) => values[number]);
-    execution.ledger.hold(outputs);
-    execution.discard(
-      values,
-      [...graph.inputs, ...graph.outputs].filter((number) => number >= 0),
-    );
-    return outputs;
-  }
+  private readonly runGraph = (graph: Graph, inputs: Value[], execution: Execution): Task<Value[]> =>
+    this.planOf(graph).run(inputs, execution);
 }

@@ -55,4 +55,5 @@ export function registerFlags(platform: Platform): void {
   env().registerFlag('WASM_HAS_MULTITHREAD_SUPPORT', async () => platform.threadsObstacle() === undefined);
   env().registerFlag('WASM_ALLOW_REDUCED_PRECISION', () => false);
   env().registerFlag('WASM_USE_WINOGRAD', () => true);
+  env().registerFlag('WASM_VERIFY_COMPILED', () => false);
 }

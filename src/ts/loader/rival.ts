@@ -3,15 +3,10 @@
 // tfjs ignores a second registerBackend but obeys a second registerKernel, which would pair one package's backend
 // with the other's kernels. It has no hooks for either, so this file reaches into its registries.
 import { engine, type KernelConfig, type KernelFunc } from '@tensorflow/tfjs-core';
-
-type KernelRegistry = Map<string, KernelConfig>;
+import { tfGlobal } from '../backend/tf_globals';
 
 /** tfjs-backend-wasm registers its kernels in one run that starts with this one, and then its backend. */
 const RIVAL_FIRST_KERNEL = 'wasm__FusedMatMul';
-
-function kernelRegistry(): KernelRegistry | undefined {
-  return (globalThis as { _tfGlobals?: Map<string, KernelRegistry> })._tfGlobals?.get('kernelRegistry');
-}
 
 /**
  * Frees the name. An instance that runs or is starting is not disposed, so its tensors can still move to ours.
@@ -21,7 +16,7 @@ export function displaceRival(): (backend: unknown, kernel: string) => KernelFun
   const { registry, registryFactory } = engine();
   const { pendingBackendInit } = engine() as unknown as { pendingBackendInit?: Promise<boolean> };
   let rival = registry.wasm;
-  const kernels = 'wasm' in registryFactory ? new Map(kernelRegistry()) : undefined;
+  const kernels = 'wasm' in registryFactory ? new Map(tfGlobal('kernelRegistry')) : undefined;
   delete registry.wasm;
   delete registryFactory.wasm;
   void pendingBackendInit?.then((started) => {
@@ -44,7 +39,7 @@ function needsRivalBackend({ kernelName, setupFunc, kernelFunc }: KernelConfig):
 
 /** Undoes the registrations of a tfjs-backend-wasm that loads later. The application's own kernels stay. */
 export function guardAgainstRival(): void {
-  const kernels = kernelRegistry();
+  const kernels = tfGlobal('kernelRegistry');
   if (!kernels) return;
   let replaced: Map<string, KernelConfig | undefined> | undefined;
   // A custom build of it registers its backend first, and then single kernels.

@@ -74,7 +74,12 @@ static void spread_block(char* buffer, const char* from, const Job* job, int32_t
     return gather_rows(buffer, from, 4, from_row, offsets, rows, columns);
   }
   const Plane whole_rows = {1, rows, row_bytes, 0, row_bytes, 0, from_row};
-  const Plane repeated = {rows, columns, width, row_bytes, width, from_row, 0};
+  const Plane repeated = {.rows = rows,
+                          .columns = columns,
+                          .run_bytes = width,
+                          .to_row_stride = row_bytes,
+                          .to_column_stride = width,
+                          .from_row_stride = from_row};
   copy_plane(buffer, from, job->columns.strides[input] ? &whole_rows : &repeated);
 }
 

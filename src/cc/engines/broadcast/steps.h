@@ -17,13 +17,13 @@ typedef enum {
   PLACE_SCALAR,     // at data[0], for a loop that takes it so
   PLACE_REPEATED,   // at data[i % period]
   PLACE_TILED,      // the same, read from a copy that holds enough periods for any block
-  PLACE_STRETCHED,  // at data[i / run % period], read through a buffer
+  PLACE_STRETCHED,  // at data[i / repeats % period], read through a buffer
 } Place;
 
 typedef struct {
   Place place;
   int32_t width;  // of an element, which is 1 or 4 bytes
-  int32_t run;
+  int32_t repeats;
   int32_t period;
   int32_t buffer;
   char* data;
@@ -57,5 +57,7 @@ Status steps_tile(Steps* steps, Scratch* scratch);
 // Computes the results in `span`, on the thread pool.
 void steps_run(const Steps* steps, Span span);
 
-// For an epilogue, on the calling thread: computes the results that go with `count` adjacent values of the host.
-void steps_follow_host(const Steps* steps, float* values, int32_t count);
+// For an epilogue, on the calling thread: computes the results that go with `rows` runs of `count` values of the host,
+// which lie at their places in it. A call costs some 50 cycles a step, so give it about a thousand values or more while
+// they are in L1, as whole rows if that can be done.
+void steps_follow_host(const Steps* steps, float* values, int32_t rows, int32_t row_stride, int32_t count);

@@ -59,7 +59,7 @@ typedef struct {
 static NOINLINE void transpose_staged(char* to, const char* from, Plane tile) {
   _Alignas(64) char stage[TILE_BYTES];
   const int32_t span = tile.rows * tile.from_row_stride;
-  copy_plane(stage, from, &(Plane){1, tile.columns, span, 0, span, 0, tile.from_column_stride});
+  copy_spaced(stage, span, from, tile.from_column_stride, tile.columns, span);
   tile.from_column_stride = span;
   copy_plane(to, stage, &tile);
 }

@@ -220,7 +220,12 @@ void copy_plane(void* to, const void* from, const Plane* plane) {
   const size_t row_bytes = plane->run_bytes * plane->columns;
   const bool dense = plane->to_column_stride == run;
   if (dense && plane->from_column_stride == run) {
-    copy_runs(to, from, (Plane){1, plane->rows, row_bytes, 0, plane->to_row_stride, 0, plane->from_row_stride});
+    copy_runs(to, from,
+              (Plane){.rows = 1,
+                      .columns = plane->rows,
+                      .run_bytes = row_bytes,
+                      .to_column_stride = plane->to_row_stride,
+                      .from_column_stride = plane->from_row_stride});
     return;
   }
   if (dense && (run == 4 || run == 1 || run == 8)) {

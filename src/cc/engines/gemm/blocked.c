@@ -34,7 +34,7 @@ typedef struct {
   const Packed* b;
   const LocatedRows* located;
   Epilogue epilogue;  // the part that is applied block by block
-  Rows rows;          // without the runs
+  RowPointers rows;   // without the runs
   int32_t first_batch;
   Span span;  // holds the rows of every product
   int32_t tile_rows;
@@ -48,12 +48,14 @@ typedef struct {
   // Workspaces, and the places of their arrays, in words.
   float* memory;
   size_t workspace_words;
-  size_t slices_at;
+  size_t sections_at;
   size_t copies_at;
   size_t panels_at;
 } Job;
 
-static void locate_rows(const Job* job, const Rows* rows, Span span) {
+static bool is_rounded(const Packed* b) { return b->format == &ROUNDED_FORMAT; }
+
+static void locate_rows(const Job* job, const RowPointers* rows, Span span) {
   const int32_t pointers = TILE_ROWS * rows->taps;
   const float** tile = rows->runs + rows->taps * rows->pitch;
   uint32_t* steps = (uint32_t*)(tile + pointers);
@@ -71,12 +73,12 @@ static void locate_rows(const Job* job, const Rows* rows, Span span) {
 }
 
 // Microkernels read each row as one run, so those of a transposed matrix are copied.
-static void point_at_rows(const Gemm* product, int32_t batch, const Rows* rows, Span span, float* copies) {
+static void point_at_rows(const Gemm* product, int32_t batch, const RowPointers* rows, Span span, float* copies) {
   const float* a = a_of_batch(product, batch) + span.begin * row_stride_of(&product->a);
   const int32_t count = span.end - span.begin;
   int32_t stride = product->a.stride;
   if (product->a.transposed) {
-    copy_plane(copies, a, &(Plane){count, rows->run, 4, 4 * rows->run, 4, 4, (int32_t)(4U * stride)});
+    copy_matrix(copies, row_major(rows->run), a, column_major(stride), count, rows->run);
     a = copies;
     stride = rows->run;
   }
@@ -84,7 +86,7 @@ static void point_at_rows(const Gemm* product, int32_t batch, const Rows* rows, 
   NO_UNROLL for (int32_t i = 0; i < count; i += 4, runs += 16U * stride) wasm_v128_store(rows->runs + i, (v128_t)runs);
 }
 
-static void move_runs(const Rows* rows, int32_t values) {
+static void move_runs(const RowPointers* rows, int32_t values) {
   const v128_t bytes = wasm_u32x4_splat(4U * values);
   NO_UNROLL for (int32_t i = 0; i < rows->taps * rows->pitch; i += 4) {
     wasm_v128_store(rows->runs + i, wasm_i32x4_add(wasm_v128_load(rows->runs + i), bytes));
@@ -110,9 +112,9 @@ static void multiply_block(const Job* job, float* memory, int32_t group, int32_t
   if (span.begin >= span.end) return;
 
   Workspace* space = (Workspace*)memory;
-  const float** slices = (const float**)(memory + job->slices_at);
+  const float** sections = (const float**)(memory + job->sections_at);
   const int32_t matrix = block_index / job->matrix_blocks;
-  Rows rows = job->rows;
+  RowPointers rows = job->rows;
   rows.runs = (const float**)(space + 1);
   if (space->group != group || space->matrix != matrix) {
     if (space->group != group) {
@@ -122,7 +124,8 @@ static void multiply_block(const Job* job, float* memory, int32_t group, int32_t
     }
     if (space->matrix != matrix) move_runs(&rows, (matrix - space->matrix) * job->located->group_step);
     space->matrix = matrix;
-    space->needs_mending = b->rounded && round_rows(&rows, all.end - all.begin, b, memory + job->copies_at, slices);
+    space->needs_mending =
+        is_rounded(b) && round_rows(&rows, all.end - all.begin, b, memory + job->copies_at, sections);
   }
 
   const int32_t panel = block_index % job->matrix_blocks * job->block_panels;
@@ -138,13 +141,13 @@ static void multiply_block(const Job* job, float* memory, int32_t group, int32_t
       .options = product->options,
   };
   Matrices weights = product->b;
-  if (!b->data || b->rounded) weights.data += source * weights.step + column * column_stride_of(&weights);
+  if (!b->data || is_rounded(b)) weights.data += source * weights.step + column * column_stride_of(&weights);
   if (b->data) {
     block.panels = b->data + (source * packed_panels(b) + panel) * job->panel_floats;
   } else if (space->packed_from != weights.data) {
     Packed part = *b;
     part.columns = block.columns;
-    pack_panels(memory + job->panels_at, weights.data, &weights, &part, (Span){0, packed_panels(&part)});
+    b->format->pack(memory + job->panels_at, weights.data, &weights, &part, (Span){0, packed_panels(&part)});
     space->packed_from = weights.data;
   }
 
@@ -152,9 +155,9 @@ static void multiply_block(const Job* job, float* memory, int32_t group, int32_t
     const int32_t first = row - all.begin;
     float* out = out_of_batch(product, batch) + row * block.out_stride + block.column;
     count = rows_of_piece(&block, span.end - row);
-    multiply_piece(&block, (b->rounded ? slices : rows.runs) + first, rows.pitch, count, out);
-    if (space->needs_mending) mend_piece(&block, &weights, &rows, slices, (Span){first, first + count}, out);
-    activate_piece(&block, count, out);
+    multiply_piece(&block, (is_rounded(b) ? sections : rows.runs) + first, rows.pitch, count, out);
+    if (space->needs_mending) mend_piece(&block, &weights, &rows, sections, (Span){first, first + count}, out);
+    finish_piece(&block, count, out);
   }
 }
 
@@ -187,8 +190,8 @@ static bool plan_job(Scratch* scratch, Job* job, bool is_frugal) {
   job->matrix_blocks = divide_up(packed_panels(b), job->block_panels);
   job->blocks = job->matrix_blocks * (job->located ? product->b.count : 1);
 
-  const int32_t copy_floats = b->rounded ? rounded_row_floats(b) : product->a.transposed ? product->depth : 0;
-  const int32_t most_floats = b->rounded && job->matrix_blocks == 1 ? SMALL_GROUP_FLOATS : MAX_GROUP_FLOATS;
+  const int32_t copy_floats = is_rounded(b) ? rounded_row_floats(b) : product->a.transposed ? product->depth : 0;
+  const int32_t most_floats = is_rounded(b) && job->matrix_blocks == 1 ? SMALL_GROUP_FLOATS : MAX_GROUP_FLOATS;
   const int32_t group_rows = min_i32(GROUP_ROWS, most_floats / (copy_floats + job->rows.taps));
   job->group_tiles = is_frugal ? 1 : even_part(job->tiles, divide_up(group_rows, job->tile_rows));
   job->groups = divide_up(job->tiles, job->group_tiles);
@@ -196,14 +199,14 @@ static bool plan_job(Scratch* scratch, Job* job, bool is_frugal) {
   job->rows.pitch = round_up(job->group_tiles * job->tile_rows + left_over, TILE_ROWS);
 
   const double pitch = job->rows.pitch;
-  const double slices_at = (double)sizeof(Workspace) / 4 + job->rows.taps * (pitch + 2 * TILE_ROWS);
-  const double copies_at = slices_at + (b->rounded ? b->taps * pitch : 0);
+  const double sections_at = (double)sizeof(Workspace) / 4 + job->rows.taps * (pitch + 2 * TILE_ROWS);
+  const double copies_at = sections_at + (is_rounded(b) ? b->taps * pitch : 0);
   const double panels_at = copies_at + copy_floats * pitch;
   const double words = 16 * __builtin_ceil((panels_at + (b->data ? 0 : job->block_panels * panel_floats)) / 16);
   job->memory = scratch_take(scratch, 4 * words * parallel_threads());
   if (!job->memory) return false;
   job->panel_floats = (size_t)panel_floats;
-  job->slices_at = (size_t)slices_at;
+  job->sections_at = (size_t)sections_at;
   job->copies_at = (size_t)copies_at;
   job->panels_at = (size_t)panels_at;
   job->workspace_words = (size_t)words;
@@ -225,7 +228,7 @@ static void apply_waiting_steps(const Gemm* product, int32_t matrices) {
 
 Status multiply_blocked(Scratch* scratch, const Gemm* product, const Packed* b, const LocatedRows* located) {
   const Span batches = batches_in_band(product);
-  const int32_t taps = located ? located->taps : 1;
+  const int32_t taps = located ? product->taps : 1;
   Job job = {
       .product = product,
       .b = b,

@@ -1,47 +1,39 @@
+// The epilogue for results that no microkernel has finished, over whole rows.
 #include "engines/gemm/epilogue.h"
 
-#include <math.h>
+#include "base/parallel.h"
+#include "engines/gemm/product.h"
+#include "engines/gemm/tile.h"
+#include "simd/simd.h"
 
-#include "engines/broadcast/steps.h"
-#include "simd/simd_math.h"
+const Epilogue NO_EPILOGUE = {.low = -__builtin_inff(), .high = __builtin_inff()};
 
-const Epilogue NO_EPILOGUE = {.activation = LINEAR, .low = -INFINITY, .high = INFINITY};
-
-// A run's last vector may reach into values that another thread is writing. Those lanes are not stored.
-ALWAYS_INLINE void activate_rows(Activation activation, const float* slopes, float* values, int32_t rows,
-                                 int32_t row_stride, int32_t count) {
-  for (int32_t row = 0; row < rows; row++) {
-    float* run = values + row * row_stride;
-    for (int32_t i = 0; i < count; i += 4) {
-      const v128_t x = wasm_v128_load(run + i);
-      const v128_t y = activation == ELU ? elu_f32(x)
-                       : activation == SIGMOID
-                           ? sigmoid_f32(x)
-                           : blend(wasm_f32x4_lt(x, splat(0)), wasm_f32x4_mul(x, wasm_v128_load(slopes + i)), x);
-      store_lanes(run + i, y, count - i);
-    }
-  }
-}
-
-void epilogue_activate(const Epilogue* epilogue, float* values, int32_t rows, int32_t row_stride, int32_t channel,
-                       int32_t count) {
-  if (epilogue->activation == ELU) {
-    activate_rows(ELU, NULL, values, rows, row_stride, count);
-  } else if (epilogue->activation == SIGMOID) {
-    activate_rows(SIGMOID, NULL, values, rows, row_stride, count);
-  } else if (epilogue->activation > RELU6) {
-    activate_rows(PRELU, epilogue->slopes + channel, values, rows, row_stride, count);
-  }
-  if (!epilogue->steps) return;
-  if (row_stride == count) return steps_follow_host(epilogue->steps, values, rows * count);
-  for (int32_t row = 0; row < rows; row++) steps_follow_host(epilogue->steps, values + row * row_stride, count);
-}
-
-void epilogue_apply(const Epilogue* epilogue, float* values, int32_t channel, int32_t count) {
+static void add_bias_and_clamp(const Epilogue* epilogue, float* row, int32_t count) {
   for (int32_t i = 0; i < count; i += 4) {
-    v128_t x = wasm_v128_load(values + i);
-    if (epilogue->bias) x = wasm_f32x4_add(x, wasm_v128_load(epilogue->bias + channel + i));
-    store_lanes(values + i, clamp_f32(x, splat(epilogue->low), splat(epilogue->high)), count - i);
+    v128_t x = wasm_v128_load(row + i);
+    if (epilogue->bias) x = wasm_f32x4_add(x, wasm_v128_load(epilogue->bias + i));
+    store_lanes(row + i, clamp_f32(x, splat(epilogue->low), splat(epilogue->high)), count - i);
   }
-  if (!epilogue_is_clamp(epilogue)) epilogue_activate(epilogue, values, 1, 0, channel, count);
+}
+
+// An item is a row of the band.
+static void finish_rows(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
+  const Gemm* product = context;
+  const Epilogue* epilogue = product->epilogue;
+  const ColumnBlock all = {.columns = product->columns, .out_stride = product->out_stride, .epilogue = epilogue};
+  for (int32_t rows = 0; begin < end; begin += rows) {
+    rows = min_i32(end - begin, divide_up(PIECE_FLOATS, product->columns));
+    float* out = product->out + (product->band.begin + begin) * product->out_stride;
+    for (int32_t row = 0; row < rows && has_bias_or_bounds(epilogue); row++) {
+      add_bias_and_clamp(epilogue, out + row * product->out_stride, product->columns);
+    }
+    finish_piece(&all, rows, out);
+  }
+}
+
+void apply_epilogue(const Gemm* product) {
+  const Steps* steps = product->epilogue->steps;
+  if (!has_bias_or_bounds(product->epilogue) && !steps) return;
+  const float cycles = 1 + (steps ? steps->cycles : 0);
+  parallel_for(product->band.end - product->band.begin, 10 + cycles * (float)product->columns, finish_rows, product);
 }

@@ -1,70 +1,58 @@
-// Chooses the way to multiply. The choice rests on the whole product's shape, and never on the band, the threads or
-// the weight cache, since each way sums in its own order.
 #include "engines/gemm/gemm.h"
 
 #include "engines/copy/copy_plane.h"
 #include "engines/gemm/product.h"
 #include "engines/gemm/rounded.h"
 
+void gemm_prepare(Gemm* product) {
+  // Matrices that follow each other and share their weights are one tall matrix.
+  if (product->b.count == 1 && product->a.count == product->batches && !product->a_of_batch && !product->a.transposed) {
+    product->rows *= product->batches;
+    product->batches = product->a.count = 1;
+  }
+  product->band = span_or_all(product->band, product->batches * product->rows);
+  if (!product->taps) product->a = with_strides(product->a, product->rows, product->depth);
+  product->b = with_strides(product->b, product->depth, product->columns);
+  if (!product->out_stride) product->out_stride = product->columns;
+  if (!product->epilogue) product->epilogue = &NO_EPILOGUE;
+  product->method = choose_gemm_method(product);
+}
+
+static void fill_with_zeros(const Gemm* product) {
+  for (int32_t row = product->band.begin; row < product->band.end; row++) {
+    FILL_ZEROS(product->out + row * product->out_stride, product->columns);
+  }
+}
+
 static Status multiply(Scratch* scratch, const Gemm* product, const LocatedRows* located) {
-  const int32_t taps = located ? located->taps : 1;
-  Packed b = {.taps = taps, .run = product->depth / taps, .columns = product->columns, .integers = product->integers};
-  if (rounding_pays(product, located) && round_weights(scratch, &product->b, &b)) {
+  const GemmMethod* method = &product->method;
+  const int32_t taps = max_i32(1, product->taps);
+  Packed b = packed_as(method->format, taps, product->depth / taps, product->columns);
+  if (method->is_rounded && round_weights(scratch, &product->b, &b)) {
     return multiply_blocked(scratch, product, &b, located);
   }
-  if (!located && product->depth > MAX_DEPTH && !product->integers) {
-    TRY(multiply_in_slices(scratch, product));
-  } else if (!located && is_best_in_place(product)) {
-    multiply_in_place(product);
-  } else {
+  if (method->in_sections) {
+    TRY(multiply_in_sections(scratch, product));
+  } else if (method->driver == DRIVER_TILES) {
     TRY((product->b.reversed_taps ? pack_matrices : pack_into_cache)(scratch, &product->b, &b));
     return multiply_blocked(scratch, product, &b, located);
+  } else if (method->driver == DRIVER_ZEROS) {
+    fill_with_zeros(product);
+  } else {
+    multiply_in_place(product);
   }
   apply_epilogue(product);
   return OK;
 }
 
-Status gemm(Scratch* scratch, const Gemm* product) {
-  Gemm all = *product;
-  if (all.b.count == 1 && all.a.count == all.batches && !all.a_of_batch && !all.a.transposed) {
-    all.rows *= all.batches;
-    all.batches = all.a.count = 1;
-  }
-  all.band = span_or_all(all.band, all.batches * all.rows);
-  all.a = with_strides(all.a, all.rows, all.depth);
-  all.b = with_strides(all.b, all.depth, all.columns);
-  if (!all.out_stride) all.out_stride = all.columns;
-  if (!all.epilogue) all.epilogue = &NO_EPILOGUE;
-  if (all.depth == 0) {
-    for (int32_t row = all.band.begin; row < all.band.end; row++) {
-      FILL_ZEROS(all.out + row * all.out_stride, all.columns);
-    }
-    apply_epilogue(&all);
-    return OK;
-  }
+Status gemm_run(Scratch* scratch, const Gemm* product, const LocatedRows* located) {
   void* const mark = scratch_mark(scratch);
-  TRY(multiply(scratch, &all, NULL));
+  TRY(multiply(scratch, product, located));
   return scratch_release(scratch, mark);
 }
 
-Status gemm_located(Scratch* scratch, const Gemm* product, const LocatedRows* rows) {
-  Gemm all = *product;
-  all.b = with_strides(all.b, all.depth, all.columns);
-  return multiply(scratch, &all, rows);
-}
-
-Status gemm_indirect(Scratch* scratch, int32_t rows, LocateRuns* locate, const void* context, const Packed* b,
-                     const Epilogue* epilogue, float* out) {
-  const Gemm product = {
-      .batches = 1,
-      .rows = rows,
-      .depth = b->taps * b->run,
-      .columns = b->columns,
-      .b = {.count = 1},
-      .epilogue = epilogue ? epilogue : &NO_EPILOGUE,
-      .out = out,
-      .out_stride = b->columns,
-      .band = {0, rows},
-  };
-  return multiply_blocked(scratch, &product, b, &(LocatedRows){.locate = locate, .context = context, .taps = b->taps});
+Status gemm(Scratch* scratch, const Gemm* product) {
+  Gemm prepared = *product;
+  gemm_prepare(&prepared);
+  return gemm_run(scratch, &prepared, NULL);
 }

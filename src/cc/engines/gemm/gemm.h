@@ -3,10 +3,11 @@
 
 #include "base/options.h"
 #include "engines/gemm/epilogue.h"
+#include "engines/gemm/method.h"
 #include "engines/gemm/pack.h"
 
 // out[i] = epilogue(a[i] x b[i]) for each of `batches` products. `out` must not be empty.
-typedef struct {
+struct Gemm {
   int32_t batches;
   int32_t rows;
   int32_t depth;
@@ -19,18 +20,19 @@ typedef struct {
   const Epilogue* epilogue;  // or NULL
   float* out;
   int32_t out_stride;  // between the rows of `out`; 0 means that they are adjacent
-  bool integers;       // all three hold int32, which wraps around, and there is no epilogue
+  bool integers;       // all three hold int32, which wraps around, and the epilogue does nothing
   uint32_t options;
   // The rows of `out` to compute, counted through all batches; see span_or_all. No other row is written, and a
   // result's bits do not depend on the span. Unless `a` is transposed, no other row of it is read.
   Span band;
-} Gemm;
+  // Above 0, `a` is ignored: there is one product, and each of its rows is so many runs that LocatedRows finds.
+  int32_t taps;
+  GemmMethod method;
+};
 
 static inline int32_t matrix_of_batch(const Matrices* matrices, const int32_t* of_batch, int32_t batch) {
   return of_batch ? of_batch[batch] : matrices->count == 1 ? 0 : batch;
 }
-
-Status gemm(Scratch* scratch, const Gemm* product);
 
 // Stores TILE_ROWS pointers for each tap: where the runs of `row` and the following rows are. Those of rows past
 // the last are not read.
@@ -39,19 +41,20 @@ Status gemm(Scratch* scratch, const Gemm* product);
 // each pointer moves from tile to tile.
 typedef int32_t LocateRuns(const void* context, int32_t row, const float** runs, uint32_t* steps);
 
-// A left-hand side that is never built: that of a convolution. Each row is `taps` runs of equal length.
+// A left-hand side that is never built: that of a convolution. Its runs are of equal length.
 typedef struct {
   LocateRuns* locate;
   const void* context;
-  int32_t taps;
   // Matrix g of `b` multiplies the runs that start g * `group_step` values further on, and its results follow those
   // of matrix g - 1 in the rows of `out`.
   int32_t group_step;
 } LocatedRows;
 
-// For one product, whose `a` is ignored and whose `band`, `out_stride` and `epilogue` are set.
-Status gemm_located(Scratch* scratch, const Gemm* product, const LocatedRows* rows);
+// Fills in the defaults and chooses the method. It needs no pointers, which may be set afterwards.
+void gemm_prepare(Gemm* product);
 
-// The same for one matrix that is packed already, and all of a dense result.
-Status gemm_indirect(Scratch* scratch, int32_t rows, LocateRuns* locate, const void* context, const Packed* b,
-                     const Epilogue* epilogue, float* out);
+// `located` is NULL unless the product has `taps`.
+Status gemm_run(Scratch* scratch, const Gemm* product, const LocatedRows* located);
+
+// Both at once.
+Status gemm(Scratch* scratch, const Gemm* product);

@@ -5,12 +5,6 @@
 #include "engines/gemm/lanes.h"
 #include "engines/gemm/product.h"
 
-// Up to this many rows cost less in place than in a tile.
-#define FEW_ROWS 3
-// The instructions that it takes to pack a small matrix and to start a tile.
-#define TILE_OVERHEAD 700
-// Shorter dot products are mostly sums across lanes, which a narrow tile shares among rows.
-#define LONG_DOT 64
 // The values of a matrix that the dot products of a work item read: half of L1.
 #define DOT_FLOATS 4096
 // The columns of a work item that combines rows: long enough for the hardware's prefetch. Their sums stay in L1.
@@ -175,7 +169,8 @@ static void combine_rows(const Gemm* product, const Part* part) {
   }
 }
 
-// For a transposed matrix times a column, which is that column as a row times the matrix as it lies.
+// For a transposed matrix times a column, which is that column as a row times the matrix as it lies. The results must
+// be adjacent.
 static void combine_columns(const Gemm* product, const Part* part) {
   Gemm mirror = {.depth = product->depth, .a = product->b, .b = product->a};
   mirror.a.transposed = !mirror.a.transposed;
@@ -192,27 +187,18 @@ typedef struct {
   int32_t first_batch;
 } Job;
 
-static Job choose_job(const Gemm* product) {
-  const bool few_rows = product->rows <= FEW_ROWS;
-  const bool is_column = product->columns == 1;
-  const bool is_tiny = (double)product->rows * divide_up(product->columns, 4) * (8.0 * product->depth + 16) <
-                       TILE_OVERHEAD + (double)product->depth * product->columns;
-  const bool are_dots = column_stride_of(&product->a) == 1 && row_stride_of(&product->b) == 1;
-  if (product->integers) return (Job){0};
-  if (are_dots && (few_rows || (is_column && (is_tiny || product->depth >= LONG_DOT)))) {
-    return (Job){.multiply = multiply_by_dots, .strip = divide_up(DOT_FLOATS, product->depth)};
+static Job job_for(const Gemm* product) {
+  switch (product->method.driver) {
+    case DRIVER_DOTS:
+      return (Job){.multiply = multiply_by_dots, .strip = divide_up(DOT_FLOATS, product->depth)};
+    case DRIVER_TINY:
+      return (Job){.multiply = multiply_tiny, .strip = INT32_MAX};
+    case DRIVER_ROW_SUMS:
+      return (Job){.multiply = combine_rows, .strip = STRIP};
+    default:
+      return (Job){.multiply = combine_columns, .strip = STRIP};
   }
-  if (is_tiny && (product->columns <= 16 || !few_rows) && product->depth < LONG_DOT) {
-    return (Job){.multiply = multiply_tiny, .strip = INT32_MAX};
-  }
-  if (few_rows && !product->b.transposed) return (Job){.multiply = combine_rows, .strip = STRIP};
-  if (is_column && product->a.transposed && product->out_stride == 1) {
-    return (Job){.multiply = combine_columns, .strip = STRIP};
-  }
-  return (Job){0};
 }
-
-bool is_best_in_place(const Gemm* product) { return choose_job(product).multiply; }
 
 static void multiply_strips(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
   const Job* job = context;
@@ -239,7 +225,7 @@ static void multiply_strips(const void* context, int32_t begin, int32_t end, UNU
 }
 
 void multiply_in_place(const Gemm* product) {
-  Job job = choose_job(product);
+  Job job = job_for(product);
   const Span batches = batches_in_band(product);
   const int32_t rows = min_i32(product->rows, product->band.end - product->band.begin);
   job.product = product;

@@ -15,9 +15,6 @@
 
 // The steps of depth that share one advance of the pointers.
 #define STEPS 8
-// The panels that a streamed tile reads in turns, and the steps of a turn.
-#define STREAMS 4
-#define TURN_STEPS 16
 
 typedef enum { FLOATS, PAIRS, INTEGERS } Values;
 
@@ -67,9 +64,9 @@ ALWAYS_INLINE void add_products(Values values, int rows, int steps, Sums sums, c
   }
 }
 
-ALWAYS_INLINE void clamp_sums(int rows, Sums sums, const Pass* pass) {
-  if (!pass->clamps) return;
-  UNROLL for (int i = 0; i < 2 * rows; i++) sums[i / 2][i % 2] = clamp_f32(sums[i / 2][i % 2], pass->low, pass->high);
+ALWAYS_INLINE void clamp_sums(int rows, Sums sums, const TileCall* call) {
+  if (!call->clamps) return;
+  UNROLL for (int i = 0; i < 2 * rows; i++) sums[i / 2][i % 2] = clamp_f32(sums[i / 2][i % 2], call->low, call->high);
 }
 
 ALWAYS_INLINE void store_sums(int rows, Sums sums, float* out, int32_t stride) {
@@ -79,34 +76,34 @@ ALWAYS_INLINE void store_sums(int rows, Sums sums, float* out, int32_t stride) {
   }
 }
 
-// Scales a slice's whole numbers and adds what went before. No multiply-add, so that both binaries agree.
+// Scales a section's whole numbers and adds what went before. No multiply-add, so that both binaries agree.
 ALWAYS_INLINE v128_t add_scaled(v128_t sum, v128_t row_scale, v128_t column_scales, const float* before) {
   const v128_t scaled = wasm_f32x4_mul(wasm_f32x4_convert_i32x4(sum), row_scale);
   return wasm_f32x4_add(wasm_f32x4_mul(scaled, column_scales), wasm_v128_load(before));
 }
 
 // One tile times the panel at `w`. Returns the panel's end.
-ALWAYS_INLINE const float* multiply_panel(Values values, int rows, const Pass* pass, const float* const* tap,
+ALWAYS_INLINE const float* multiply_panel(Values values, int rows, const TileCall* call, const float* const* tap,
                                           const float* w, const float* bias, float* out) {
   Sums sums;
   UNROLL for (int i = 0; i < 2 * rows; i++) sums[i / 2][i % 2] = wasm_v128_load(bias + i % 2 * 4);
   w += 8;
-  NO_UNROLL for (int32_t taps = pass->taps;; tap += pass->pitch) {
-    add_products(values, rows, values == FLOATS ? STEPS : 1, sums, tap, w, pass->run);
-    w += 8 * pass->run;
+  NO_UNROLL for (int32_t taps = call->taps;; tap += call->pitch) {
+    add_products(values, rows, values == FLOATS ? STEPS : 1, sums, tap, w, call->run);
+    w += 8 * call->run;
     if (--taps == 0) break;
   }
-  if (values == FLOATS) clamp_sums(rows, sums, pass);
-  store_sums(rows, sums, out, pass->out_stride);
+  if (values == FLOATS) clamp_sums(rows, sums, call);
+  store_sums(rows, sums, out, call->out_stride);
   return w;
 }
 
-// Between slices the sums wait in `out`.
-ALWAYS_INLINE const float* multiply_rounded_panel(int rows, const Pass* pass, const float* const* tap, const float* w,
-                                                  const float* before, float* out) {
-  NO_UNROLL for (int32_t taps = pass->taps, stride = 0;; tap += pass->pitch, before = out, stride = pass->out_stride) {
+// Between sections the sums wait in `out`.
+ALWAYS_INLINE const float* multiply_rounded_panel(int rows, const TileCall* call, const float* const* tap,
+                                                  const float* w, const float* before, float* out) {
+  NO_UNROLL for (int32_t taps = call->taps, stride = 0;; tap += call->pitch, before = out, stride = call->out_stride) {
     Sums sums = {0};
-    add_products(PAIRS, rows, STEPS, sums, tap, w + 8, pass->run);
+    add_products(PAIRS, rows, STEPS, sums, tap, w + 8, call->run);
     const v128_t scales[2] = {wasm_v128_load(w), wasm_v128_load(w + 4)};
     UNROLL for (int r = 0; r < rows; r++, before += stride) {
       const v128_t scale = wasm_v128_load32_splat(tap[r] - ROUNDED_HEADER);
@@ -116,90 +113,56 @@ ALWAYS_INLINE const float* multiply_rounded_panel(int rows, const Pass* pass, co
         IN_ORDER(sums[r][half]);
       }
     }
-    w += 8 + 8 * pass->run;
-    if (--taps == 0) clamp_sums(rows, sums, pass);
-    store_sums(rows, sums, out, pass->out_stride);
+    w += 8 + 8 * call->run;
+    if (--taps == 0) clamp_sums(rows, sums, call);
+    store_sums(rows, sums, out, call->out_stride);
     if (taps == 0) return w;
   }
 }
 
-ALWAYS_INLINE void multiply_tiles(Values values, int rows, const Pass* pass) {
-  NO_UNROLL for (int32_t row = 0; row < rows * pass->tiles; row += rows) {
-    const float* w = pass->panels;
-    const float* bias = pass->bias;
-    float* out = pass->out + row * pass->out_stride;
-    const float* const end = out + 8 * pass->panel_count;
+ALWAYS_INLINE void multiply_tiles(Values values, int rows, const TileCall* call) {
+  NO_UNROLL for (int32_t row = 0; row < rows * call->tiles; row += rows) {
+    const float* w = call->panels;
+    const float* bias = call->bias;
+    float* out = call->out + row * call->out_stride;
+    const float* const end = out + 8 * call->panel_count;
     NO_UNROLL do {
-      w = values == PAIRS ? multiply_rounded_panel(rows, pass, pass->runs + row, w, bias, out)
-                          : multiply_panel(values, rows, pass, pass->runs + row, w, bias, out);
-      bias += pass->bias_step;
+      w = values == PAIRS ? multiply_rounded_panel(rows, call, call->runs + row, w, bias, out)
+                          : multiply_panel(values, rows, call, call->runs + row, w, bias, out);
+      bias += call->bias_step;
       out += 8;
     }
     while (out != end);
   }
 }
 
-void short_tiles(const Pass* pass) { multiply_tiles(FLOATS, TILE_ROWS, pass); }
-void tall_tiles(const Pass* pass) { multiply_tiles(FLOATS, TALL_ROWS, pass); }
-void rounded_tiles(const Pass* pass) { multiply_tiles(PAIRS, TILE_ROWS, pass); }
-void rounded_tall_tiles(const Pass* pass) { multiply_tiles(PAIRS, ROUNDED_TALL_ROWS, pass); }
-void integer_tiles(const Pass* pass) { multiply_tiles(INTEGERS, TILE_ROWS, pass); }
+void short_tiles(const TileCall* call) { multiply_tiles(FLOATS, TILE_ROWS, call); }
+void tall_tiles(const TileCall* call) { multiply_tiles(FLOATS, TALL_ROWS, call); }
+void rounded_tiles(const TileCall* call) { multiply_tiles(PAIRS, TILE_ROWS, call); }
+void rounded_tall_tiles(const TileCall* call) { multiply_tiles(PAIRS, ROUNDED_TALL_ROWS, call); }
+void integer_tiles(const TileCall* call) { multiply_tiles(INTEGERS, TILE_ROWS, call); }
 
-// The panels that lie `apart` from `first` on take turns, between which their sums wait on the stack.
-NOINLINE static void take_turns(const Pass* pass, int32_t first, int32_t apart) {
-  Sums waiting[STREAMS];
-  Sums* end = waiting;
-  NO_UNROLL for (int32_t panel = first; panel < pass->panel_count; panel += apart, end++) {
-    UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) {
-      end[0][i / 2][i % 2] = wasm_v128_load(pass->bias + panel * pass->bias_step + i % 2 * 4);
-    }
-  }
-  const int32_t gap = apart * pass->panel_floats;
-  NO_UNROLL for (int32_t done = 0; done < pass->run; done += TURN_STEPS) {
-    const int32_t steps = min_i32(TURN_STEPS, pass->run - done);
-    const float* w = pass->panels + first * pass->panel_floats + 8 + 8 * done;
-    const float* runs[TILE_ROWS];
-    UNROLL for (int r = 0; r < TILE_ROWS; r++) runs[r] = pass->runs[r] + done;
-    NO_UNROLL for (Sums* turn = waiting; turn != end; turn++, w += gap) {
-      Sums sums;
-      OPAQUE(turn);
-      UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) sums[i / 2][i % 2] = turn[0][i / 2][i % 2];
-      add_products(FLOATS, TILE_ROWS, STEPS, sums, runs, w, steps);
-      UNROLL for (int i = 0; i < 2 * TILE_ROWS; i++) turn[0][i / 2][i % 2] = sums[i / 2][i % 2];
-    }
-  }
-  NO_UNROLL for (Sums* turn = waiting; turn != end; turn++, first += apart) {
-    clamp_sums(TILE_ROWS, *turn, pass);
-    store_sums(TILE_ROWS, *turn, pass->out + 8 * first, pass->out_stride);
-  }
-}
-
-void streamed_tile(const Pass* pass) {
-  const int32_t apart = divide_up(pass->panel_count, STREAMS);
-  for (int32_t first = 0; first < apart; first++) take_turns(pass, first, apart);
-}
-
-void bare_tall_tiles(const Pass* pass) {
+void bare_tall_tiles(const TileCall* call) {
   static const struct xnn_f32_default_params NO_PARAMS;
-  for (int32_t row = 0; row < TALL_ROWS * pass->tiles; row += TALL_ROWS) {
-    XNN_TALL_TILE(TALL_ROWS, 8 * pass->panel_count, pass->run * sizeof(float), TALL_ROWS * sizeof(void*),
-                  (const float**)pass->runs + row, pass->panels, pass->out + row * pass->out_stride,
-                  pass->out_stride * sizeof(float), 8 * sizeof(float), 0, NULL, &NO_PARAMS);
+  for (int32_t row = 0; row < TALL_ROWS * call->tiles; row += TALL_ROWS) {
+    XNN_TALL_TILE(TALL_ROWS, 8 * call->panel_count, call->run * sizeof(float), TALL_ROWS * sizeof(void*),
+                  (const float**)call->runs + row, call->panels, call->out + row * call->out_stride,
+                  call->out_stride * sizeof(float), 8 * sizeof(float), 0, NULL, &NO_PARAMS);
   }
 }
 
 // One row times ROW_PANELS panels from `first` on. Those past the last repeat it.
-ALWAYS_INLINE void multiply_row(Values values, const Pass* pass, int32_t row, int32_t first) {
+ALWAYS_INLINE void multiply_row(Values values, const TileCall* call, int32_t row, int32_t first) {
   _Alignas(16) float results[8 * ROW_PANELS];
   const float* panels[ROW_PANELS];
   NO_UNROLL for (int p = 0; p < ROW_PANELS; p++) {
-    const int32_t panel = min_i32(first + p, pass->panel_count - 1);
-    panels[p] = pass->panels + panel * pass->panel_floats + 8;
-    __builtin_memcpy(results + 8 * p, pass->bias + panel * pass->bias_step, 8 * sizeof(float));
+    const int32_t panel = min_i32(first + p, call->panel_count - 1);
+    panels[p] = call->panels + panel * call->panel_floats + 8;
+    __builtin_memcpy(results + 8 * p, call->bias + panel * call->bias_step, 8 * sizeof(float));
   }
-  for (int32_t tap = 0, offset = 0; tap < pass->taps; tap++, offset += 8 * pass->run + (values == PAIRS ? 8 : 0)) {
-    const float* const start = pass->runs[tap * pass->pitch + row];
-    const float* const end = start + pass->run;
+  for (int32_t tap = 0, offset = 0; tap < call->taps; tap++, offset += 8 * call->run + (values == PAIRS ? 8 : 0)) {
+    const float* const start = call->runs[tap * call->pitch + row];
+    const float* const end = start + call->run;
     const float* w[ROW_PANELS];
     Sums sums = {0};
     UNROLL for (int p = 0; p < ROW_PANELS; p++) w[p] = panels[p] + offset;
@@ -220,20 +183,20 @@ ALWAYS_INLINE void multiply_row(Values values, const Pass* pass, int32_t row, in
     }
     store_sums(ROW_PANELS, sums, results, 8);
   }
-  NO_UNROLL for (int32_t i = 0; i < 8 * min_i32(ROW_PANELS, pass->panel_count - first); i += 4) {
-    wasm_v128_store(pass->out + row * pass->out_stride + 8 * first + i,
-                    clamp_f32(wasm_v128_load(results + i), pass->low, pass->high));
+  NO_UNROLL for (int32_t i = 0; i < 8 * min_i32(ROW_PANELS, call->panel_count - first); i += 4) {
+    wasm_v128_store(call->out + row * call->out_stride + 8 * first + i,
+                    clamp_f32(wasm_v128_load(results + i), call->low, call->high));
   }
 }
 
-ALWAYS_INLINE void multiply_each_row(Values values, const Pass* pass) {
-  for (int32_t panel = 0; panel < pass->panel_count; panel += ROW_PANELS) {
-    for (int32_t row = 0; row < pass->tiles; row++) multiply_row(values, pass, row, panel);
+ALWAYS_INLINE void multiply_each_row(Values values, const TileCall* call) {
+  for (int32_t panel = 0; panel < call->panel_count; panel += ROW_PANELS) {
+    for (int32_t row = 0; row < call->tiles; row++) multiply_row(values, call, row, panel);
   }
 }
 
-void single_rows(const Pass* pass) { multiply_each_row(FLOATS, pass); }
-void rounded_rows(const Pass* pass) { multiply_each_row(PAIRS, pass); }
+void single_rows(const TileCall* call) { multiply_each_row(FLOATS, call); }
+void rounded_rows(const TileCall* call) { multiply_each_row(PAIRS, call); }
 
 // Lane 0 is the sum of a's lanes, and lane 1 that of b's.
 static inline v128_t sum_lanes_of_two(v128_t a, v128_t b) {

@@ -13,7 +13,7 @@
 #define ROW_PANELS 4
 
 // Whole tiles of rows times whole panels. It is flat, since a short depth leaves no time to follow pointers.
-typedef struct {
+struct TileCall {
   const float* const* runs;  // tap t of row r starts at runs[t * pitch + r]
   int32_t pitch;
   int32_t taps;
@@ -29,16 +29,10 @@ typedef struct {
   bool clamps;
   v128_t low;
   v128_t high;
-} Pass;
-
-typedef void Microkernel(const Pass* pass);
+};
 
 // The tile of the last is one row.
 Microkernel short_tiles, tall_tiles, single_rows;
-
-// For a streamed block. Main memory cannot keep up with so few rows, but it is faster when read at several places at
-// once. From a cache this is a tenth slower than short_tiles.
-Microkernel streamed_tile;
 
 // For one tap, no bias and no clamp.
 Microkernel bare_tall_tiles;
@@ -48,5 +42,4 @@ Microkernel rounded_tiles, rounded_tall_tiles, rounded_rows;
 
 Microkernel integer_tiles;
 
-// Multiplies up to TILE_ROWS rows by all columns of a block.
-void narrow_tile(const ColumnBlock* block, const float* const* runs, int32_t pitch, int32_t rows, float* out);
+AnyTile narrow_tile;

@@ -30,7 +30,7 @@ static void pack_narrow_panel(float* to, const float* from, const Matrices* sour
   for (int32_t tap = 0; tap < packed->taps; tap++) {
     for (int32_t i = 0; i < run; i += 4) {
       const int32_t last = min_i32(3, run - 1 - i);
-      NO_UNROLL for (int32_t column = 0; column < NARROW_COLUMNS; column++, to += 4) {
+      NO_UNROLL for (int32_t column = 0; column < 2; column++, to += 4) {
         const float* at = from + (tap * run + i) * stride + min_i32(column, columns - 1) * column_stride_of(source);
         const v128_t values = gather_strided(at, stride, last);
         wasm_v128_store(to, wasm_v128_and(values, first_lanes(column < columns ? last + 1 : 0)));
@@ -39,53 +39,61 @@ static void pack_narrow_panel(float* to, const float* from, const Matrices* sour
   }
 }
 
-void pack_panels(float* to, const float* from, const Matrices* source, const Packed* packed, Span panels) {
-  const int32_t depth = packed->taps * packed->run;
-  const int32_t width = packed_panel_columns(packed);
+bool pack_narrow(float* to, const float* from, const Matrices* source, const Packed* packed, Span panels) {
+  for (int32_t column = 2 * panels.begin; column < 2 * panels.end; column += 2) {
+    pack_narrow_panel(to, from + column * column_stride_of(source), source, packed, packed->columns - column);
+    to += (size_t)packed_panel_floats(packed);
+  }
+  return true;
+}
+
+bool pack_wide(float* to, const float* from, const Matrices* source, const Packed* packed, Span panels) {
+  const int32_t depth = packed->depth;
   const size_t panel_floats = (size_t)packed_panel_floats(packed);
-  const bool by_rows = !packed->narrow && !source->transposed;
+  const bool by_rows = !source->transposed;
   for (int32_t row = 0; row < depth; row += by_rows ? ROW_BLOCK : depth) {
     for (int32_t index = panels.begin; index < panels.end; index++) {
-      const int32_t columns = min_i32(width, packed->columns - index * width);
-      const float* first = from + index * width * column_stride_of(source);
+      const int32_t columns = min_i32(PANEL_COLUMNS, packed->columns - index * PANEL_COLUMNS);
+      const float* first = from + index * PANEL_COLUMNS * column_stride_of(source);
       float* panel = to + (index - panels.begin) * panel_floats;
-      if (packed->narrow) {
-        pack_narrow_panel(panel, first, source, packed, columns);
-        continue;
-      }
-      if (row == 0) FILL_ZEROS(panel, by_rows || columns == width ? 8 : (int32_t)panel_floats);
+      if (row == 0) FILL_ZEROS(panel, by_rows || columns == PANEL_COLUMNS ? 8 : (int32_t)panel_floats);
       if (by_rows) {
         pack_rows(panel + 8 + 8 * row, first + row * source->stride, min_i32(ROW_BLOCK, depth - row), source->stride,
                   columns);
       } else {
-        copy_plane(panel + 8, first, &(Plane){depth, columns, 4, 32, 4, 4, (int32_t)(4U * source->stride)});
+        copy_matrix(panel + 8, row_major(PANEL_COLUMNS), first, column_major(source->stride), depth, columns);
       }
     }
   }
+  return true;
 }
 
 typedef struct {
   const Matrices* source;
   const Packed* packed;
+  bool* is_spoiled;
 } Packing;
 
 // An item is a panel.
 static void pack_items(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
   const Packing* job = context;
-  const int32_t panels = packed_panels(job->packed);
+  const Packed* packed = job->packed;
+  const int32_t panels = packed_panels(packed);
   while (begin < end) {
     const int32_t first = begin % panels;
     const int32_t count = min_i32(end - begin, panels - first);
-    pack_panels(job->packed->data + begin * (size_t)packed_panel_floats(job->packed),
-                job->source->data + begin / panels * job->source->step, job->source, job->packed,
-                (Span){first, first + count});
+    float* to = packed->data + begin * (size_t)packed_panel_floats(packed);
+    const float* from = job->source->data + begin / panels * job->source->step;
+    if (!packed->format->pack(to, from, job->source, packed, (Span){first, first + count})) *job->is_spoiled = true;
     begin += count;
   }
 }
 
-void pack_all_panels(const Matrices* source, const Packed* packed) {
-  parallel_for(source->count * packed_panels(packed), (float)packed_panel_floats(packed), pack_items,
-               &(Packing){source, packed});
+bool pack_all_panels(const Matrices* source, const Packed* packed) {
+  bool is_spoiled = false;
+  parallel_for(source->count * packed_panels(packed), 8 * (float)packed->depth, pack_items,
+               &(Packing){source, packed, &is_spoiled});
+  return !is_spoiled;
 }
 
 Status unreverse_matrix(Scratch* scratch, const float** data, int32_t taps, int32_t rows, int32_t columns) {
@@ -99,28 +107,18 @@ Status unreverse_matrix(Scratch* scratch, const float** data, int32_t taps, int3
   return OK;
 }
 
-void choose_layout(Packed* packed) {
-  // A narrow tile ends in sums across lanes, which a short depth does not repay.
-  packed->narrow = !packed->integers && packed->columns <= 4 && packed->run >= 3 &&
-                   packed->taps * packed->run >= 8 * packed->columns;
-}
-
 CachedWeights cached_packing(const Matrices* source, const Packed* packed, double floats) {
-  static const char FORMAT = 0;
   if (!source->is_tensor) return (CachedWeights){0};
-  // A wide matrix is the same however its rows are divided into taps.
-  const int32_t taps = packed->narrow || packed->rounded ? packed->taps : 1;
-  const WeightLayout layout = {
-      &FORMAT,
-      {source->count, source->transposed | packed->narrow << 1 | packed->rounded << 2, source->stride, source->step,
-       taps, packed->taps / taps * packed->run, packed->columns, source->reversed_taps}};
+  const int32_t taps = packed->format->depends_on_taps ? packed->taps : 1;
+  const WeightLayout layout = {packed->format,
+                               {source->count, source->transposed, source->stride, source->step, taps, packed->depth,
+                                packed->columns, source->reversed_taps}};
   return weight_cache_get(source->data, layout, floats * sizeof(float));
 }
 
 static Status pack(Scratch* scratch, const Matrices* given, Packed* packed, bool is_required) {
-  const int32_t depth = packed->taps * packed->run;
+  const int32_t depth = packed->depth;
   Matrices source = with_strides(*given, depth, packed->columns);
-  choose_layout(packed);
   const double floats = source.count * packed_floats(packed);
   // Many small matrices would be mostly padding.
   source.is_tensor &= floats < 2.0 * source.count * depth * packed->columns + 65536;

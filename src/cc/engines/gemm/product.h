@@ -1,5 +1,4 @@
-// What the engine's drivers share. They get a Gemm whose `band`, `out_stride`, `epilogue`, and operands' `stride` and
-// `step` are set, and whose depth is above 0.
+// What the engine's drivers share. They get a prepared Gemm whose depth is above 0.
 #pragma once
 
 #include "engines/gemm/gemm.h"
@@ -33,14 +32,6 @@ Status multiply_blocked(Scratch* scratch, const Gemm* product, const Packed* b, 
 // For the results that no microkernel finishes.
 void apply_epilogue(const Gemm* product);
 
-// Whether a product uses its weights too little to repay packing them.
-bool is_best_in_place(const Gemm* product);
-
-// Multiplies such a product, and leaves the epilogue to the caller.
+// These two leave the epilogue to the caller.
 void multiply_in_place(const Gemm* product);
-
-// A deeper product is summed in slices, which keeps its rows in the cache and its sums accurate.
-#define MAX_DEPTH 8192
-
-// Leaves the epilogue to the caller too.
-Status multiply_in_slices(Scratch* scratch, const Gemm* whole);
+Status multiply_in_sections(Scratch* scratch, const Gemm* whole);

@@ -1,13 +1,10 @@
 #include "engines/gemm/rounded.h"
 
-#include "base/parallel.h"
 #include "engines/copy/copy_plane.h"
 #include "engines/gemm/lanes.h"
 
-// The rounding errors of a longer slice could add up to more than 2^-10 of the lengths' product.
-#define MAX_SLICE 1536
-// Past this, the float32 sum of the slices would use up the bound's margin.
-#define MAX_ROUNDED_DEPTH 65536
+// The rounding errors of a longer section could add up to more than 2^-10 of the lengths' product.
+#define MAX_SECTION 1536
 // Rounding adds at most 20 to either length, and their product then stays below 2^31. No value of a row can outgrow
 // int16, so only a column needs a search for its largest.
 #define ROW_LENGTH 32700.0F
@@ -16,27 +13,6 @@
 // Between these squared lengths, no square, scale or result leaves float32's normal range.
 #define MIN_SQUARES 0x1p-100F
 #define MAX_SQUARES 0x1p100F
-
-// In cycles, for one tile of rows, as measured on x86 with FMA. The weights come from far caches.
-float rounded_share(uint32_t options, int32_t rows, int32_t taps, int32_t run, int32_t columns) {
-  const float depth = (float)taps * (float)run;
-  if (!(options & OPTION_REDUCED_PRECISION) || !is_x86() || depth > MAX_ROUNDED_DEPTH || columns < PANEL_COLUMNS)
-    return 1;
-  const float panels = (float)divide_up(columns, PANEL_COLUMNS);
-  const float tiles = (float)rows / TILE_ROWS;
-  const float gathering = taps > 1 ? 0.7F * depth + 18 * (float)taps : 0;
-  const float exact = panels * (tiles * (4 * depth + 12) + 4 * depth);
-  const float rounded = panels * (tiles * (2.85F * depth + 22) + 2 * depth) + tiles * (2.2F * depth + 35 + gathering);
-  return rounded + 2000 < 0.95F * exact ? rounded / exact : 1;
-}
-
-bool rounding_pays(const Gemm* product, const LocatedRows* located) {
-  // With a matrix for each product, one example's extreme values would decide for the others.
-  if (product->integers || product->batches > 1 || product->b.reversed_taps || (!located && product->a.transposed))
-    return false;
-  const int32_t taps = located ? located->taps : 1;
-  return rounded_share(product->options, product->rows, taps, product->depth / taps, product->columns) < 1;
-}
 
 // Values i and i + 4 of eight, times their factors, as the halves of word i. Adding 1.5 * 2^23 rounds to a whole
 // number, and leaves that in the low bits.
@@ -71,60 +47,42 @@ static bool round_columns(float* to, const float* from, int32_t depth) {
   return !wasm_v128_any_true(wasm_v128_andnot(largest, ordinary));
 }
 
-typedef struct {
-  const Matrices* source;
-  int32_t depth;
-  Packed rounded;
-  float* spoiled;
-} Rounding;
-
-// An item is a panel. Each slice is packed as float32 first, which serves every way that the source may lie.
-static void round_panels(const void* context, int32_t begin, int32_t end, UNUSED int thread) {
-  _Alignas(16) float floats[8 + 8 * MAX_SLICE];
-  const Rounding* job = context;
-  const Packed* rounded = &job->rounded;
-  const int32_t panels = packed_panels(rounded);
-  const int32_t slice_depth = 2 * rounded->run;
-  float* to = rounded->data + begin * (size_t)packed_panel_floats(rounded);
-  for (int32_t item = begin; item < end; item++) {
-    for (int32_t first = 0; first < job->depth; first += slice_depth, to += 8 + 8 * rounded->run) {
-      const Packed slice = {.taps = 1, .run = min_i32(slice_depth, job->depth - first), .columns = rounded->columns};
-      const float* from = job->source->data + item / panels * job->source->step + first * row_stride_of(job->source);
-      pack_panels(floats, from, job->source, &slice, (Span){item % panels, item % panels + 1});
-      FILL_ZEROS(floats + 8 + 8 * slice.run, 8 * (slice_depth - slice.run));
+// Each section is packed as float32 first, which serves every way that the source may lie.
+bool pack_rounded(float* to, const float* from, const Matrices* source, const Packed* packed, Span panels) {
+  _Alignas(16) float floats[8 + 8 * MAX_SECTION];
+  const int32_t section_depth = 2 * packed->run;
+  bool is_rounded = true;
+  for (int32_t panel = panels.begin; panel < panels.end; panel++) {
+    for (int32_t first = 0; first < packed->depth; first += section_depth, to += 8 + 8 * packed->run) {
+      const Packed section = packed_as(&WIDE_FORMAT, 1, min_i32(section_depth, packed->depth - first), packed->columns);
+      pack_wide(floats, from + first * row_stride_of(source), source, &section, (Span){panel, panel + 1});
+      FILL_ZEROS(floats + 8 + 8 * section.run, 8 * (section_depth - section.run));
       NO_UNROLL for (int32_t column = 0; column < 8; column += 4) {
-        if (!round_columns(to + column, floats + 8 + column, slice_depth)) *job->spoiled = 1;
+        is_rounded &= round_columns(to + column, floats + 8 + column, section_depth);
       }
     }
   }
+  return is_rounded;
 }
 
 bool round_weights(Scratch* scratch, const Matrices* source, Packed* packed) {
-  Rounding job = {.source = source, .depth = packed->taps * packed->run};
-  const int32_t slices = divide_up(job.depth, MAX_SLICE);
-  job.rounded = (Packed){
-      .taps = slices,
-      .run = round_up(divide_up(job.depth, slices), 8) / 2,
-      .columns = packed->columns,
-      .rounded = true,
-  };
+  Packed rounded = *packed;
+  rounded.format = &ROUNDED_FORMAT;
+  rounded.taps = divide_up(packed->depth, MAX_SECTION);
+  rounded.run = round_up(divide_up(packed->depth, rounded.taps), 8) / 2;
   // One more value tells whether the rest is of use.
-  const double floats = source->count * packed_floats(&job.rounded);
-  const CachedWeights cached = cached_packing(source, &job.rounded, floats + 1);
-  job.rounded.data = cached.data ? cached.data : scratch_take(scratch, (floats + 1) * sizeof(float));
-  if (!job.rounded.data) return false;
-  job.spoiled = job.rounded.data + (size_t)floats;
-  if (!cached.is_packed) {
-    *job.spoiled = 0;
-    parallel_for(source->count * packed_panels(&job.rounded), 16 * (float)job.depth, round_panels, &job);
-  }
-  if (*job.spoiled != 0) return false;
-  *packed = job.rounded;
-  return true;
+  const double floats = source->count * packed_floats(&rounded);
+  const CachedWeights cached = cached_packing(source, &rounded, floats + 1);
+  rounded.data = cached.data ? cached.data : scratch_take(scratch, (floats + 1) * sizeof(float));
+  if (!rounded.data) return false;
+  float* is_usable = rounded.data + (size_t)floats;
+  if (!cached.is_packed) *is_usable = pack_all_panels(source, &rounded);
+  if (*is_usable != 0) *packed = rounded;
+  return *is_usable != 0;
 }
 
 // Copies `count` values of a row from `first` on, with zeros past its end. It may write 3 more.
-static void gather_slice(float* to, const Rows* rows, int32_t row, int32_t first, int32_t count) {
+static void gather_section(float* to, const RowPointers* rows, int32_t row, int32_t first, int32_t count) {
   int32_t skipped = first % rows->run;
   for (int32_t tap = first / rows->run; count > 0 && tap < rows->taps; tap++, skipped = 0) {
     const float* from = rows->runs[tap * rows->pitch + row] + skipped;
@@ -161,9 +119,9 @@ static bool is_all_zeros(const float* values, int32_t count) {
   return !wasm_v128_any_true(wasm_f32x4_abs(bits));
 }
 
-// Rounds one slice of a tile's rows. A NaN in a row makes its scale NaN, and so its results. A negative scale marks a
+// Rounds one section of a tile's rows. A NaN in a row makes its scale NaN, and so its results. A negative scale marks a
 // row that cannot be rounded, and the result is whether there is one.
-NOINLINE static bool round_tile(const float* const* rows, int32_t depth, float* const* slices) {
+NOINLINE static bool round_tile(const float* const* rows, int32_t depth, float* const* sections) {
   const v128_t squares = squares_of_tile(rows, depth);
   const v128_t lengths = wasm_f32x4_sqrt(squares);
   const v128_t ordinary = is_ordinary(squares);
@@ -175,7 +133,7 @@ NOINLINE static bool round_tile(const float* const* rows, int32_t depth, float* 
   bool is_marked = false;
   NO_UNROLL for (int r = 0; r < TILE_ROWS; r++) {
     const float* from = rows[r];
-    float* to = slices[r];
+    float* to = sections[r];
     if (doubtful >> r & 1 && !is_all_zeros(from, depth)) {
       scales[r] = -1;
       is_marked = true;
@@ -194,19 +152,19 @@ NOINLINE static bool round_tile(const float* const* rows, int32_t depth, float* 
   return is_marked;
 }
 
-bool round_rows(const Rows* rows, int32_t count, const Packed* b, float* room, const float** slices) {
-  _Alignas(16) float gathered[TILE_ROWS][MAX_SLICE + 4];
+bool round_rows(const RowPointers* rows, int32_t count, const Packed* b, float* room, const float** sections) {
+  _Alignas(16) float gathered[TILE_ROWS][MAX_SECTION + 4];
   const int32_t depth = 2 * b->run;
   bool is_marked = false;
   for (int32_t first = 0; first < count; first += TILE_ROWS) {
-    for (int32_t slice = 0; slice < b->taps; slice++) {
-      const bool lies_whole = rows->taps == 1 && (slice + 1) * depth <= rows->run;
+    for (int32_t section = 0; section < b->taps; section++) {
+      const bool lies_whole = rows->taps == 1 && (section + 1) * depth <= rows->run;
       const float* from[TILE_ROWS];
-      float** to = (float**)slices + slice * rows->pitch + first;
+      float** to = (float**)sections + section * rows->pitch + first;
       NO_UNROLL for (int r = 0; r < TILE_ROWS; r++, room += ROUNDED_HEADER + b->run) {
         const int32_t row = min_i32(first + r, count - 1);
-        from[r] = lies_whole ? rows->runs[row] + slice * depth : gathered[r];
-        if (!lies_whole) gather_slice(gathered[r], rows, row, slice * depth, depth);
+        from[r] = lies_whole ? rows->runs[row] + section * depth : gathered[r];
+        if (!lies_whole) gather_section(gathered[r], rows, row, section * depth, depth);
         to[r] = room + ROUNDED_HEADER;
       }
       is_marked |= round_tile(from, depth, to);
@@ -216,7 +174,7 @@ bool round_rows(const Rows* rows, int32_t count, const Packed* b, float* room, c
 }
 
 // The sums run in the order of a float32 tile.
-static void multiply_exactly(const ColumnBlock* block, const Matrices* weights, const Rows* rows, int32_t row,
+static void multiply_exactly(const ColumnBlock* block, const Matrices* weights, const RowPointers* rows, int32_t row,
                              float* out) {
   const Epilogue* epilogue = block->epilogue;
   const int32_t across = column_stride_of(weights);
@@ -234,12 +192,12 @@ static void multiply_exactly(const ColumnBlock* block, const Matrices* weights, 
   }
 }
 
-void mend_piece(const ColumnBlock* block, const Matrices* weights, const Rows* rows, const float* const* slices,
-                Span piece, float* out) {
+void mend_piece(const ColumnBlock* block, const Matrices* weights, const RowPointers* rows,
+                const float* const* sections, Span piece, float* out) {
   for (int32_t row = piece.begin; row < piece.end; row++, out += block->out_stride) {
     bool is_marked = false;
-    NO_UNROLL for (int32_t slice = 0; slice < block->packed->taps; slice++) {
-      is_marked |= slices[slice * rows->pitch + row][-ROUNDED_HEADER] < 0;
+    NO_UNROLL for (int32_t section = 0; section < block->packed->taps; section++) {
+      is_marked |= sections[section * rows->pitch + row][-ROUNDED_HEADER] < 0;
     }
     if (is_marked) multiply_exactly(block, weights, rows, row, out);
   }

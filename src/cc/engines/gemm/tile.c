@@ -7,8 +7,7 @@
 #include "engines/copy/copy_plane.h"
 #include "engines/gemm/microkernels.h"
 
-// A piece has about this many results, and at most this many rows before its remainder.
-#define PIECE_FLOATS 2560
+// A piece has at most this many rows before its remainder.
 #define PIECE_ROWS 132
 #define MAX_PIECE_ROWS (PIECE_ROWS + 2 * TALL_ROWS)
 
@@ -24,55 +23,65 @@ static bool has_many_registers(uint32_t options) { return options & OPTION_TALL_
 
 int32_t tile_rows(const Packed* packed, uint32_t options) {
   const bool fits = !(options & OPTION_SHORT_TILE) && (options & OPTION_ORDERED_LOADS || has_many_registers(options));
-  if (!fits || packed->narrow || packed->integers) return TILE_ROWS;
-  return packed->rounded ? ROUNDED_TALL_ROWS : TALL_ROWS;
+  return fits && packed->format->tall_tiles ? packed->format->tall_rows : TILE_ROWS;
 }
 
 int32_t rows_of_piece(const ColumnBlock* block, int32_t left) {
-  const int32_t wanted = epilogue_is_clamp(block->epilogue) ? PIECE_ROWS : divide_up(PIECE_FLOATS, block->columns);
+  const int32_t wanted = block->epilogue->steps ? divide_up(PIECE_FLOATS, block->columns) : PIECE_ROWS;
   const int32_t rows = round_up(min_i32(wanted, PIECE_ROWS), tile_rows(block->packed, block->options));
   return left < rows + TILE_ROWS ? left : rows;
 }
 
-static void run_tiles(Microkernel* kernel, Pass pass, int32_t first_row, int32_t tiles) {
-  pass.runs += first_row;
-  pass.out += first_row * pass.out_stride;
-  pass.tiles = tiles;
-  kernel(&pass);
+static void run_tiles(Microkernel* kernel, TileCall call, int32_t first_row, int32_t tiles) {
+  call.runs += first_row;
+  call.out += first_row * call.out_stride;
+  call.tiles = tiles;
+  kernel(&call);
 }
 
-static void cover_rows(const ColumnBlock* block, const Pass* pass, int32_t rows) {
-  const Packed* packed = block->packed;
-  if (block->is_streamed) return streamed_tile(pass);
-  int32_t row = 0;
-  const int32_t tall = tile_rows(packed, block->options);
-  if (tall > TILE_ROWS) {
-    const bool is_bare = !has_bias_or_bounds(block->epilogue) && pass->taps == 1 && has_many_registers(block->options);
-    // Short tiles take the place of a few tall ones, if then no row is left over.
-    int32_t tiles = rows / tall;
-    while (tiles >= 0 && (rows - tiles * tall) % TILE_ROWS > (tall % 2 ? 0 : 1)) tiles--;
-    if (tiles < 0) tiles = rows / tall;
-    run_tiles(packed->rounded ? rounded_tall_tiles : is_bare ? bare_tall_tiles : tall_tiles, *pass, 0, tiles);
-    row = tiles * tall;
+// How many tall tiles to take, so that short ones can cover the remaining rows. If the tall tile's height is even, an
+// odd row is left over whatever the count, and is put up with.
+static int32_t count_tall_tiles(int32_t rows, int32_t tall_rows) {
+  const int32_t unavoidable = tall_rows % 2 ? 0 : rows % 2;
+  for (int32_t tiles = rows / tall_rows; tiles >= 0; tiles--) {
+    const int32_t left_over = (rows - tiles * tall_rows) % TILE_ROWS;
+    if (left_over == unavoidable) return tiles;
   }
-  Microkernel* kernel = packed->rounded ? rounded_tiles : packed->integers ? integer_tiles : short_tiles;
+  return rows / tall_rows;
+}
+
+// Makes a tile of one row four times over, for a format that has no microkernel for single rows.
+static void repeat_row_as_tile(Microkernel* kernel, TileCall call, int32_t row) {
+  const float* run = call.runs[row];
+  call.runs = (const float* [TILE_ROWS]){run, run, run, run};
+  call.out += row * call.out_stride;
+  call.out_stride = 0;
+  run_tiles(kernel, call, 0, 1);
+}
+
+static void cover_rows(const ColumnBlock* block, const TileCall* call, int32_t rows) {
+  const Format* format = block->packed->format;
+  int32_t row = 0;
+  if (tile_rows(block->packed, block->options) > TILE_ROWS) {
+    const bool is_bare = format->bare_tall_tiles && !has_bias_or_bounds(block->epilogue) && call->taps == 1 &&
+                         has_many_registers(block->options);
+    const int32_t tiles = count_tall_tiles(rows, format->tall_rows);
+    run_tiles(is_bare ? format->bare_tall_tiles : format->tall_tiles, *call, 0, tiles);
+    row = tiles * format->tall_rows;
+  }
   const int32_t left = (rows - row) % TILE_ROWS;
-  if (rows - row >= TILE_ROWS) run_tiles(kernel, *pass, row, (rows - row) / TILE_ROWS);
+  if (rows - row >= TILE_ROWS) run_tiles(format->short_tiles, *call, row, (rows - row) / TILE_ROWS);
   if (left == 0) return;
-  // The last rows go one by one, unless a tile that overlaps the one before costs less.
-  if (rows >= TILE_ROWS &&
-      (packed->integers || 3 * left * round_up(pass->panel_count, ROW_PANELS) > 8 * pass->panel_count)) {
-    run_tiles(kernel, *pass, rows - TILE_ROWS, 1);
-  } else if (!packed->integers) {
-    run_tiles(packed->rounded ? rounded_rows : single_rows, *pass, rows - left, left);
+  // A single row costs about 3/8 of a tile, and takes its panels in fours.
+  const bool are_singles_cheaper =
+      format->single_rows && 3 * left * round_up(call->panel_count, ROW_PANELS) <= 8 * call->panel_count;
+  if (rows >= TILE_ROWS && !are_singles_cheaper) {
+    // This tile overlaps the one before it.
+    run_tiles(format->short_tiles, *call, rows - TILE_ROWS, 1);
+  } else if (format->single_rows) {
+    run_tiles(format->single_rows, *call, rows - left, left);
   } else {
-    for (row = 0; row < rows; row++) {
-      Pass repeated = *pass;
-      repeated.runs = (const float* [TILE_ROWS]){pass->runs[row], pass->runs[row], pass->runs[row], pass->runs[row]};
-      repeated.out += row * pass->out_stride;
-      repeated.out_stride = 0;
-      run_tiles(kernel, repeated, 0, 1);
-    }
+    for (row = 0; row < rows; row++) repeat_row_as_tile(format->short_tiles, *call, row);
   }
 }
 
@@ -80,13 +89,13 @@ void multiply_piece(const ColumnBlock* block, const float* const* runs, int32_t 
   static const float ZEROS[PANEL_COLUMNS];
   const Packed* packed = block->packed;
   const Epilogue* epilogue = block->epilogue;
-  if (packed->narrow) {
+  if (packed->format->any_tile) {
     for (int32_t row = 0; row < rows; row += TILE_ROWS) {
-      narrow_tile(block, runs + row, pitch, min_i32(TILE_ROWS, rows - row), out + row * block->out_stride);
+      packed->format->any_tile(block, runs + row, pitch, min_i32(TILE_ROWS, rows - row), out + row * block->out_stride);
     }
     return;
   }
-  Pass pass = {
+  TileCall call = {
       .runs = runs,
       .pitch = pitch,
       .taps = packed->taps,
@@ -102,19 +111,18 @@ void multiply_piece(const ColumnBlock* block, const float* const* runs, int32_t 
       .low = splat(epilogue->low),
       .high = splat(epilogue->high),
   };
-  if (pass.panel_count > 0) cover_rows(block, &pass, rows);
+  if (call.panel_count > 0) cover_rows(block, &call, rows);
   const int32_t left = block->columns % PANEL_COLUMNS;
   if (left == 0) return;
   // A panel that is not full goes through a buffer.
   _Alignas(16) float edge[MAX_PIECE_ROWS * PANEL_COLUMNS];
-  pass.panels += pass.panel_count * pass.panel_floats;
-  pass.bias += pass.panel_count * pass.bias_step;
-  pass.panel_count = 1;
-  pass.out = edge;
-  pass.out_stride = PANEL_COLUMNS;
-  cover_rows(block, &pass, rows);
-  copy_plane(out + block->columns - left, edge,
-             &(Plane){rows, left, 4, (int32_t)(4U * block->out_stride), 4, 4 * PANEL_COLUMNS, 4});
+  call.panels += call.panel_count * call.panel_floats;
+  call.bias += call.panel_count * call.bias_step;
+  call.panel_count = 1;
+  call.out = edge;
+  call.out_stride = PANEL_COLUMNS;
+  cover_rows(block, &call, rows);
+  copy_matrix(out + block->columns - left, row_major(block->out_stride), edge, row_major(PANEL_COLUMNS), rows, left);
 }
 
 void multiply_rows(const ColumnBlock* block, const float* a, int32_t a_stride, int32_t rows, float* out) {
@@ -123,6 +131,6 @@ void multiply_rows(const ColumnBlock* block, const float* a, int32_t a_stride, i
     count = rows_of_piece(block, rows);
     NO_UNROLL for (int32_t row = 0; row < count; row++, a += a_stride) runs[row] = a;
     multiply_piece(block, runs, 0, count, out);
-    activate_piece(block, count, out);
+    finish_piece(block, count, out);
   }
 }

@@ -4,17 +4,19 @@
 #include "engines/gemm/epilogue.h"
 #include "engines/gemm/pack.h"
 
+// A piece that steps follow has about this many results.
+#define PIECE_FLOATS 2560
+
 // Some columns of a packed matrix, and how their results are finished and stored.
-typedef struct {
+struct ColumnBlock {
   const Packed* packed;
   const float* panels;  // the first panel of these columns
-  int32_t column;       // the channel of the first, for the epilogue
+  int32_t column;       // the channel of the first, for the bias
   int32_t columns;
   int32_t out_stride;
   const Epilogue* epilogue;
   uint32_t options;  // which may force a tile
-  bool is_streamed;  // from main memory; only for a float32 matrix of one tap, and exactly TILE_ROWS rows
-} ColumnBlock;
+};
 
 // Multiplies `rows` rows that are `a_stride` apart, for a matrix of one tap. `out` is at the block's first column.
 void multiply_rows(const ColumnBlock* block, const float* a, int32_t a_stride, int32_t rows, float* out);
@@ -38,8 +40,7 @@ static inline bool has_bounds(const Epilogue* epilogue) {
 
 static inline bool has_bias_or_bounds(const Epilogue* epilogue) { return epilogue->bias || has_bounds(epilogue); }
 
-// Applies the rest of the epilogue.
-static inline void activate_piece(const ColumnBlock* block, int32_t rows, float* out) {
-  if (epilogue_is_clamp(block->epilogue)) return;
-  epilogue_activate(block->epilogue, out, rows, block->out_stride, block->column, block->columns);
+// Applies the epilogue's steps.
+static inline void finish_piece(const ColumnBlock* block, int32_t rows, float* out) {
+  if (block->epilogue->steps) steps_follow_host(block->epilogue->steps, out, rows, block->out_stride, block->columns);
 }

@@ -1,5 +1,5 @@
 // The nodes of TensorFlow graphs that tfjs-converter lacks, refuses or gets wrong. docs/graphs.md lists them.
-import { synchronousNodes } from '../../compile/synchronous_nodes';
+import { pureNodes } from '../../compile/pure_nodes';
 import { checkAttrs, type Attrs } from './attrs';
 import { ASSERT, callNodes } from './control';
 import { register, unregisteredAmong, type GraphOpRegistry, type NodeCall } from './converter';
@@ -22,7 +22,7 @@ function runNode(op: string, definition: Definition, call: NodeCall): unknown {
   try {
     checkAttrs(attrs, definition.attrs ?? []);
     if ('callsFunction' in definition) return definition.callsFunction(call);
-    if (call.node && !definition.hasState?.(attrs)) synchronousNodes.add(call.node);
+    if (call.node && !definition.hasState?.(attrs)) pureNodes.add(call.node);
     return tf.tidy(() => definition.execute(call.inputs, attrs, call));
   } catch (error) {
     const cause = error as Error;
