@@ -28,6 +28,13 @@ ALWAYS_INLINE v128_t erf_f32(v128_t x) {
 }
 UNARY(Erf, .f32 = erf_f32, .cycles = 2)
 
+// x (1 + erf(x / sqrt(2))) / 2
+ALWAYS_INLINE v128_t gelu_f32(v128_t x) {
+  const v128_t half = wasm_f32x4_mul(x, FLOATS(0.5F));
+  return madd(half, erf_f32(wasm_f32x4_mul(x, FLOATS(0.70710678F))), half);
+}
+UNARY(Gelu, .f32 = gelu_f32, .cycles = 2.5F)
+
 // exp(-a^2) times a slowly falling factor, for a = |x|. The exponential would magnify a float32 square's rounding.
 ALWAYS_INLINE v128_t erfc_f32(v128_t x) {
   // From here on the power of two is 0.

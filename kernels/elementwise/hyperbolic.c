@@ -1,4 +1,6 @@
 // The hyperbolic functions and their inverses. The odd ones work on |x| and then take the sign of x.
+#include "kernels/elementwise/hyperbolic.h"
+
 #include "kernels/common/unary.h"
 #include "simd/simd_math.h"
 
@@ -31,7 +33,8 @@ ALWAYS_INLINE v128_t tanh_f32(v128_t x) {
   const v128_t e = expm1_of_octaves(split_octaves(wasm_f32x4_add(a, a)));
   return wasm_v128_or(wasm_f32x4_div(e, wasm_f32x4_add(e, FLOATS(2))), sign_bit(x));
 }
-UNARY(Tanh, .f32 = tanh_f32, .cycles = 3)
+UNARY_MAP(TANH, .f32 = tanh_f32, .cycles = 3)
+UNARY_KERNEL(Tanh, TANH, AS_F32)
 
 // log(1 + a + excess), where the excess tends to a but overflows on the way: a huge a gives log(a) + ln 2.
 ALWAYS_INLINE v128_t log1p_of_near_double(v128_t a, v128_t excess) {

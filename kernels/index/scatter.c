@@ -1,5 +1,6 @@
 // The kernels that send slices to the places that an index tensor names.
 #include "engines/copy/copy.h"
+#include "engines/reduce/reduce.h"
 #include "kernels/common/indices.h"
 #include "kernels/index/scatter_slices.h"
 #include "kernels/index/segments.h"
@@ -88,6 +89,31 @@ static Status run_overwrite(Op* op) {
   return OK;
 }
 
+static Status prepare_reduction(Op* op) {
+  static const Reducer* const REDUCERS[][2] = {{&REDUCE_SUM_F32, &REDUCE_SUM_I32},
+                                               {&REDUCE_PRODUCT_F32, &REDUCE_PRODUCT_I32},
+                                               {&REDUCE_MAX_F32, &REDUCE_MAX_I32},
+                                               {&REDUCE_MIN_F32, &REDUCE_MIN_I32}};
+  int32_t reduction = 0;
+  TRY(attr_choice_or(op, "reduction", "add mul max min", &reduction));
+  *OP_PLAN(op, const Reducer*) = REDUCERS[reduction][op_input(op, UPDATES)->dtype == I32];
+  return prepare_tensor_scatter_update(op);
+}
+
+// Folds each slice into its place, in the order of the indices.
+static Status run_reduction(Op* op) {
+  const Reducer* reducer = *OP_PLAN(op, const Reducer*);
+  Scatter scatter;
+  TRY(plan_scatter(op, &scatter));
+  int32_t* out = scatter.to->data;
+  const int32_t size = scatter.slice_size;
+  copy_bytes(out, op_input(op, BACKGROUND)->data, sizeof *out * scatter.to->size);
+  for (int32_t i = 0; i < scatter.count; i++) {
+    reducer->columns(out + scatter.indices[i] * size, (const int32_t*)scatter.from + i * size, size, 1, 0, true);
+  }
+  return OK;
+}
+
 Status prepare_segments(Op* op) {
   const Shape* ids = &op_input(op, INDICES)->shape;
   const Tensor* x = op_input(op, UPDATES);
@@ -115,6 +141,8 @@ KERNEL(ScatterNd, .inputs = {{"indices", I32}, {"updates", NUMERIC}}, .attrs = {
        .run = run_scatter_nd)
 KERNEL(SparseToDense, .inputs = {{"sparseIndices", I32}, {"sparseValues", ANY_DTYPE}, {"defaultValue", ANY_DTYPE}},
        .attrs = {"outputShape"}, .prepare = prepare_sparse_to_dense, .run = run_overwrite)
+KERNEL(TensorScatterReduce, .inputs = {{"indices", I32}, {"updates", F32 | I32}, {"tensor", F32 | I32}},
+       .attrs = {"reduction"}, .prepare = prepare_reduction, .run = run_reduction)
 KERNEL(TensorScatterUpdate, .inputs = {{"indices", I32}, {"updates", ANY_DTYPE}, {"tensor", ANY_DTYPE}},
        .prepare = prepare_tensor_scatter_update, .run = run_overwrite)
 KERNEL(UnsortedSegmentSum, .inputs = {{"segmentIds", I32}, {"x", NUMERIC}}, .attrs = {"numSegments"},

@@ -26,6 +26,9 @@ static void softmax_rows(Op* op, Rows* rows) {
   if (attr_axis_or(op, "dim", rank, &axis) == OK && axis == rank - 1) cut_along_last_axis(op, rows, 3);
 }
 
+static void layer_norm_rows(Op* op, Rows* rows) { cut_along_last_axis(op, rows, 1); }
+
+ROWS(LayerNorm, layer_norm_rows)
 ROWS(Mean, reduction_rows)
 ROWS(Softmax, softmax_rows)
 ROWS(Sum, reduction_rows)

@@ -75,6 +75,7 @@ export default {
   ComplexAbs,
   Exp: unary({ float32: Math.exp, complex64: complexExp }, { dtypes: NUMERIC, tolerance: 5e-7 }),
   Floor: real(Math.floor),
+  Gelu: unary({ float32: (x) => (x / 2) * (1 + APPROXIMATED.Erf(x * Math.SQRT1_2)) }, { tolerance: 1e-6 }),
   HardSwish: unary({ float32: (x) => x * Math.min(Math.max((x + 3) / 6, 0), 1) }, { tolerance: 5e-7 }),
   Imag: ofComplex('input', (re, im) => im),
   Inv: unary({ float32: (x) => 1 / x }),

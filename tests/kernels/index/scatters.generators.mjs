@@ -113,6 +113,28 @@ export default {
       );
     },
   },
+  TensorScatterReduce: {
+    call(draw) {
+      const { shape, indices, updates } = anyScatter(draw, draw.pick('float32', 'int32'));
+      const attrs = { reduction: draw.pick('add', 'mul', 'max', 'min') };
+      return { inputs: { tensor: anyValues(draw, shape, updates.dtype), indices, updates }, attrs };
+    },
+    reference({ tensor, indices, updates }, { reduction }) {
+      const isFloat = tensor.dtype === 'float32';
+      const add = (a, b) => (isFloat ? Math.fround(a + b) : (a + b) | 0);
+      const mul = isFloat ? (a, b) => Math.fround(a * b) : Math.imul;
+      const fold = { add, mul, max: Math.max, min: Math.min }[reduction];
+      const [slots, values] = [slotsOf(indices, tensor.shape), [...tensor.values]];
+      const length = updates.values.length / slots.length;
+      updates.values.forEach((update, i) => {
+        const at = slots[Math.floor(i / length)] * length + (i % length);
+        values[at] = fold(values[at], update);
+      });
+      return { ...tensor, values };
+    },
+    // The sign of a zero is not pinned.
+    tolerance: Number.MIN_VALUE,
+  },
   TensorScatterUpdate: {
     call(draw) {
       const { shape, indices, updates } = anyScatter(draw, anyDtype(draw));

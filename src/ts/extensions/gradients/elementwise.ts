@@ -39,6 +39,10 @@ const BY_INPUT: Record<string, Unary> = {
   Erf: (dy, x) => tf.mul(dy, bell(x, 1)),
   Erfc: (dy, x) => tf.mul(dy, bell(x, -1)),
   Expm1: (dy, x) => tf.mul(dy, tf.exp(x)),
+  Gelu(dy, x) {
+    const u = tf.mul(x, Math.SQRT1_2);
+    return tf.mul(dy, tf.mul(tf.addN([tf.onesLike(u), tf.erf(u), tf.mul(u, bell(u, 1))]), 0.5));
+  },
   HardSwish: (dy, x) => tf.mul(dy, tf.where(tf.less(tf.abs(x), 3), tf.add(tf.div(x, 3), 0.5), tf.step(x))),
   'Inv Reciprocal': (dy, x) => tf.div(dy, tf.neg(tf.square(x))),
   Lgamma: (dy, x) => tf.mul(dy, kernel('Digamma', { x })),
