@@ -68,7 +68,7 @@ export class Editor {
     const value = this.valueOf(edge);
     if (isKnown(value) || sameNumbers(orderOf(value), order)) return;
     edge.value = permuted(
-      this.weights.keep(() => arranged(value, order)),
+      this.weights.keep(() => clone(arranged(value, order))),
       order,
     );
     this.weights.discard(tensorIn(value));
