@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { inFreshProcess } from '../support/application.mjs';
 import { cwasm, tf } from '../support/backend.mjs';
-import { expectRefusal } from '../support/plain.mjs';
+import { expectRefusal, footprint } from '../support/plain.mjs';
 import { doubler, sumAndDifference } from './tflite/models.mjs';
 import { CALLS, expectRefusedFile, loadTFLiteModel, withModel } from './tflite/run.mjs';
 import { constant, f32, i32, oneNode, weights, writeModel } from './tflite/write.mjs';
@@ -39,6 +39,14 @@ describe("a file's model", () => {
       assert.deepEqual([run(['difference', 'sum']), run()], [[DIFFERENCE, SUM], [SUM, DIFFERENCE]]); // prettier-ignore
     }));
 
+  it('becomes one program, which explainModel tells of', () =>
+    withModel(FILE, (model) => {
+      assert.equal(cwasm.explainModel(model).compiled, false);
+      for (let call = 0; call < CALLS; call++) model.predict(feed());
+      const { compiled, stretches, nodes, cuts } = cwasm.explainModel(model);
+      assert.deepEqual({ compiled, stretches, nodes, cuts }, { compiled: true, stretches: 1, nodes: 2, cuts: {} });
+    }));
+
   it('takes any length of an open axis', () =>
     withModel(FILE, (model) => {
       for (const rows of [3, 0, 3, 3, 3, 3, 1]) {
@@ -58,6 +66,18 @@ describe("a file's model", () => {
         }
       }
     });
+  });
+
+  it('finishes an asynchronous call whose inputs and model are disposed of meanwhile', async () => {
+    const before = footprint();
+    const [model, x] = [await loadTFLiteModel(doubler()), tf.tensor([1, 2])];
+    const pending = model.executeAsync(x);
+    x.dispose();
+    model.dispose();
+    const y = await pending;
+    assert.deepEqual(y.arraySync(), [2, 4]);
+    y.dispose();
+    assert.equal(footprint().dataIds, before.dataIds);
   });
 
   it('refuses calls once it is disposed of', async () => {
@@ -129,6 +149,7 @@ describe("a wrong call of a file's model", () => {
     ['a missing input', ({ a }) => [a], `the input 'b' is missing. ${needs}`],
     ['no inputs', () => [], "the input 'a' is missing"],
     ['a plain array', ({ a }) => [{ a, b: [1, 2] }], "the input 'b' is not a tensor"],
+    ['a typed array', () => [new Float32Array(2)], "the input 'a' is not a tensor"],
     ['a disposed tensor', ({ a }) => [[a, disposed()]], "the input 'b' is disposed"],
     ['too many inputs', ({ a, b }) => [[a, b, b]], "got 3 inputs, but the model has only 'a', 'b'"],
     ['an unknown input', ({ a, b }) => [{ a, b, c: b }], "the model has no input 'c', but only 'a', 'b'"],

@@ -109,6 +109,7 @@ describe('the state of a TFLite model', () => {
       const run = () => repeat(() => model.predict(tf.ones([1, 3, 2])).arraySync());
       const first = run();
       assert.notDeepEqual(first[0], first[1]);
+      assert.equal(model.explain().compiled, true);
       model.resetStates();
       assert.deepEqual(run(), first);
     });

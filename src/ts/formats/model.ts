@@ -126,7 +126,7 @@ export class FileModel implements InferenceModel {
 
   private listOf(method: string, inputs: ModelInputs): Tensor[] {
     let given: unknown[];
-    if (isTensor(inputs) || Array.isArray(inputs) || inputs == null) {
+    if (isTensor(inputs) || Array.isArray(inputs) || ArrayBuffer.isView(inputs) || inputs == null) {
       given = [inputs ?? []].flat();
       if (given.length > this.inputs.length) {
         throw new Error(`${method}: got ${given.length} inputs, but the model has only ${namesOf(this.inputs)}`);
