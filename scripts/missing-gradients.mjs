@@ -33,9 +33,6 @@ export const WITHOUT_GRADIENT = {
   StringToHashBucketFast: TEXT,
   TensorScatterReduce: NOT_IMPLEMENTED,
   Unique: 'its length jumps wherever two values are equal',
-  UnsortedSegmentMax: NOT_IMPLEMENTED,
-  UnsortedSegmentMin: NOT_IMPLEMENTED,
-  UnsortedSegmentProd: NOT_IMPLEMENTED,
 };
 
 /** @type {Record<string, Record<string, string>>} */

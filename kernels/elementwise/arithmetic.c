@@ -41,8 +41,7 @@ static inline v128_t minimum_f32(v128_t a, v128_t b) {
   return wasm_v128_or(wasm_f32x4_pmin(a, b), wasm_f32x4_pmin(b, a));
 }
 static inline v128_t minimum_i32(v128_t a, v128_t b) { return wasm_i32x4_min(a, b); }
-BINARY_MAP(MINIMUM, .f32 = minimum_f32, .i32 = minimum_i32, .unrolled = true)
-BINARY_KERNEL(Minimum, MINIMUM, REAL)
+BINARY(Minimum, .f32 = minimum_f32, .i32 = minimum_i32, .unrolled = true)
 
 // As above, but zeros that differ in sign must give +0.
 static inline v128_t maximum_f32(v128_t a, v128_t b) {
@@ -51,5 +50,4 @@ static inline v128_t maximum_f32(v128_t a, v128_t b) {
   return wasm_v128_xor(wasm_v128_or(one_way, other_way), sign_bit(wasm_v128_xor(one_way, other_way)));
 }
 static inline v128_t maximum_i32(v128_t a, v128_t b) { return wasm_i32x4_max(a, b); }
-BINARY_MAP(MAXIMUM, .f32 = maximum_f32, .i32 = maximum_i32, .unrolled = true)
-BINARY_KERNEL(Maximum, MAXIMUM, REAL)
+BINARY(Maximum, .f32 = maximum_f32, .i32 = maximum_i32, .unrolled = true)

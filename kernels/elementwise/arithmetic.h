@@ -3,4 +3,4 @@
 
 #include "kernels/common/map.h"
 
-extern const MapKernel ADD, MAXIMUM, MINIMUM, MULTIPLY;
+extern const MapKernel ADD, MULTIPLY;

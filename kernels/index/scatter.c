@@ -3,7 +3,6 @@
 #include "engines/reduce/reduce.h"
 #include "kernels/common/indices.h"
 #include "kernels/index/scatter_slices.h"
-#include "kernels/index/segments.h"
 #include "runtime/kernel.h"
 
 // Every kernel here has the indices as input 0, and what they place as input 1.
@@ -114,7 +113,7 @@ static Status run_reduction(Op* op) {
   return OK;
 }
 
-Status prepare_segments(Op* op) {
+static Status prepare_segment_sum(Op* op) {
   const Shape* ids = &op_input(op, INDICES)->shape;
   const Tensor* x = op_input(op, UPDATES);
   Shape leading = x->shape;
@@ -146,4 +145,4 @@ KERNEL(TensorScatterReduce, .inputs = {{"indices", I32}, {"updates", F32 | I32},
 KERNEL(TensorScatterUpdate, .inputs = {{"indices", I32}, {"updates", ANY_DTYPE}, {"tensor", ANY_DTYPE}},
        .prepare = prepare_tensor_scatter_update, .run = run_overwrite)
 KERNEL(UnsortedSegmentSum, .inputs = {{"segmentIds", I32}, {"x", NUMERIC}}, .attrs = {"numSegments"},
-       .prepare = prepare_segments, .run = run_segment_sum)
+       .prepare = prepare_segment_sum, .run = run_segment_sum)

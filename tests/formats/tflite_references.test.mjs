@@ -156,6 +156,8 @@ function lstmStep({ gates, projection, projectionBias, activate, cellClip, proje
 describe('the fused LSTM carries its state from call to call', () => {
   const VARIANTS = [
     { hasInputGate: true },
+    { hasInputGate: true, hasProjection: true, cellClip: 10 },
+    { hasInputGate: true, cellClip: 0.3 },
     { hasPeepholes: true, isRelu: true, cellClip: 0.5, isTimeMajor: true },
     { hasInputGate: true, hasPeepholes: true, hasProjection: true, projectionClip: 0.4 },
     { hasInputGate: true, hasPeepholes: true, hasProjection: true, hasNorms: true, cellClip: 0.8, isTimeMajor: true },

@@ -29,30 +29,6 @@ function bincount({ x, weights }, { size, binaryOutput }, rows) {
   return binaryOutput ? { ...sums, values: sums.values.map(Math.sign) } : sums;
 }
 
-function segmentCall(draw, dtype, maxSize) {
-  const x = anyValues(draw, draw.shape({ minRank: 1, maxRank: 3, maxSize }), dtype);
-  const numSegments = draw.length(9);
-  const segmentIds = draw.tensor(x.shape.slice(0, draw.pick(1, 1, 2)), 'int32', { min: -1, max: numSegments - 1 });
-  return { inputs: { x, segmentIds }, attrs: { numSegments } };
-}
-
-/** `folds` has a function and its first value for each dtype. */
-const segmentFold = (folds) => ({
-  call: (draw) => segmentCall(draw, draw.pick('float32', 'int32'), 500),
-  reference({ x, segmentIds }, { numSegments }) {
-    const [fold, first] = folds[x.dtype];
-    const row = x.shape.slice(segmentIds.shape.length);
-    const length = sizeOf(row);
-    const values = Array(numSegments * length).fill(first);
-    x.values.forEach((value, i) => {
-      const at = segmentIds.values[Math.floor(i / length)] * length + (i % length);
-      if (at in values) values[at] = fold(values[at], value);
-    });
-    return { dtype: x.dtype, shape: [numSegments, ...row], values };
-  },
-});
-const FLOAT_MAX = (2 - 2 ** -23) * 2 ** 127;
-
 export default {
   Bincount: { call: (draw) => bincountCall(draw, 3), reference: (inputs, attrs) => bincount(inputs, attrs, []) },
   ConfusionMatrix: {
@@ -142,11 +118,13 @@ export default {
     },
     reference: ({ tensor, indices, updates }) => scatter(tensor, slotsOf(indices, tensor.shape), updates.values),
   },
-  UnsortedSegmentMax: segmentFold({ float32: [Math.max, -FLOAT_MAX], int32: [Math.max, -(2 ** 31)] }),
-  UnsortedSegmentMin: segmentFold({ float32: [Math.min, FLOAT_MAX], int32: [Math.min, 2 ** 31 - 1] }),
-  UnsortedSegmentProd: segmentFold({ float32: [(a, b) => Math.fround(a * b), 1], int32: [Math.imul, 1] }),
   UnsortedSegmentSum: {
-    call: (draw) => segmentCall(draw, numericDtype(draw), 2000),
+    call(draw) {
+      const x = anyValues(draw, draw.shape({ minRank: 1, maxRank: 3, maxSize: 2000 }), numericDtype(draw));
+      const numSegments = draw.length(9);
+      const segmentIds = draw.tensor(x.shape.slice(0, draw.pick(1, 1, 2)), 'int32', { min: -1, max: numSegments - 1 });
+      return { inputs: { x, segmentIds }, attrs: { numSegments } };
+    },
     reference: ({ x, segmentIds }, { numSegments }) =>
       scatterSum(
         x.dtype === 'bool' ? 'int32' : x.dtype,

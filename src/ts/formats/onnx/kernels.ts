@@ -1,14 +1,9 @@
-// The backend's kernels as short functions. They skip tfjs's ops, whose checks cost time and limit the rank.
-import { engine, type DataType, type NamedAttrMap, type NamedTensorMap, type Tensor } from '@tensorflow/tfjs-core';
+// The backend's kernels as short functions.
+import { engine, type DataType, type Tensor } from '@tensorflow/tfjs-core';
+import { kernel } from '../kernel';
 import { listOf, sameNumbers } from './values';
 
-type Inputs = Record<string, Tensor | undefined> | Tensor[];
-
-export function kernel<T extends Tensor | Tensor[] = Tensor>(name: string, inputs: Inputs, attrs: object = {}): T {
-  const given: NamedTensorMap = {};
-  for (const [key, input] of Object.entries(inputs)) if (input) given[key] = input;
-  return engine().runKernel<T>(name, given, attrs as NamedAttrMap);
-}
+export { kernel };
 
 export function upload(numbers: number[], shape: number[], dtype: DataType): Tensor {
   const Elements = dtype === 'float32' ? Float32Array : dtype === 'int32' ? Int32Array : Uint8Array;

@@ -1,12 +1,8 @@
 // Small steps on tensors that several operators take.
-import { engine, range, scalar, type Tensor } from '@tensorflow/tfjs-core';
+import { range, scalar, type Tensor } from '@tensorflow/tfjs-core';
+import { kernel } from '../kernel';
 
-/** Calls a kernel without an op's checks in JavaScript, since the kernels make their own. */
-export const kernel = <T extends Tensor | Tensor[] = Tensor>(
-  name: string,
-  inputs: object,
-  attrs: object = {},
-): NoInfer<T> => engine().runKernel(name, inputs as never, attrs as never) as T;
+export { kernel };
 
 export const reshape = (x: Tensor, shape: number[]): Tensor => kernel('Reshape', { x }, { shape });
 export const transpose = (x: Tensor, perm: number[]): Tensor => kernel('Transpose', { x }, { perm });

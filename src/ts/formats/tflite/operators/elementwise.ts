@@ -25,7 +25,7 @@ const storedDtypeOf = ({ quantization, dtype }: FileTensor): string | undefined 
 
 /** x * P(X < x), where the approximation's (1 + tanh(u)) / 2 is sigmoid(2 * u). */
 function gelu(x: Tensor, approximate: boolean): Tensor {
-  if (!approximate) return mul(mul(kernel('Erfc', { x: mul(x, -Math.SQRT1_2) }), 0.5), x);
+  if (!approximate) return kernel('Gelu', { x });
   const slope = 2 * Math.sqrt(2 / Math.PI);
   return mul(sigmoid(mul(add(mul(square(x), 0.044715 * slope), slope), x)), x);
 }

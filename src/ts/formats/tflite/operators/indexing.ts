@@ -22,6 +22,7 @@ import { int, moot } from '../options';
 import {
   axisOf,
   countTo,
+  fitTo,
   gather,
   integer,
   kernel,
@@ -37,9 +38,23 @@ import {
 const integers = (values: number[]): Tensor => tensor1d(values, 'int32');
 const diagonalMask = (rows: number, columns: number): Tensor => equal(expandDims(countTo(rows), 1), countTo(columns));
 
-const segmentReduction = (name: string): Operator => ({
+const FLOAT_MAX = (2 - 2 ** -23) * 2 ** 127;
+
+/** A segment without rows holds the value that the fold starts from. */
+const segmentFold = (reduction: string, firstFloat: number, firstInteger: number): Operator => ({
   inputs: 3,
-  run: ([x, segmentIds, count]) => kernel(name, { x, segmentIds }, { numSegments: numberOf(count) }),
+  run([updates, ids, count]) {
+    const [segments, ...row] = [numberOf(count), ...updates.shape.slice(ids.rank)];
+    const { dtype } = updates;
+    // A negative id drops its row, which goes to one more segment.
+    const indices = expandDims(select(less(ids, integer(0)), integer(segments), ids), -1);
+    const tensor = kernel(
+      'Fill',
+      {},
+      { shape: [segments + 1, ...row], value: dtype === 'int32' ? firstInteger : firstFloat, dtype },
+    );
+    return fitTo(kernel('TensorScatterReduce', { tensor, indices, updates }, { reduction }), [segments, ...row]);
+  },
 });
 
 /** The start is never read into JavaScript, so that a cache which is updated at a moving position stays in one program. */
@@ -147,12 +162,14 @@ export const INDEXING: Operators = {
     inputs: 1,
     outputs: 2,
     options: { idx_out_type: moot },
-    cut: 'its shape depends on values',
     run: ([x]) => kernel<Tensor[]>('Unique', { x }, { axis: 0 }),
   },
-  UNSORTED_SEGMENT_MAX: segmentReduction('UnsortedSegmentMax'),
-  UNSORTED_SEGMENT_MIN: segmentReduction('UnsortedSegmentMin'),
-  UNSORTED_SEGMENT_PROD: segmentReduction('UnsortedSegmentProd'),
-  UNSORTED_SEGMENT_SUM: segmentReduction('UnsortedSegmentSum'),
+  UNSORTED_SEGMENT_MAX: segmentFold('max', -FLOAT_MAX, -(2 ** 31)),
+  UNSORTED_SEGMENT_MIN: segmentFold('min', FLOAT_MAX, 2 ** 31 - 1),
+  UNSORTED_SEGMENT_PROD: segmentFold('mul', 1, 1),
+  UNSORTED_SEGMENT_SUM: {
+    inputs: 3,
+    run: ([x, segmentIds, count]) => kernel('UnsortedSegmentSum', { x, segmentIds }, { numSegments: numberOf(count) }),
+  },
   WHERE: { inputs: 1, run: ([x]) => where(x) },
 };

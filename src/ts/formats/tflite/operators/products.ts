@@ -46,12 +46,9 @@ function checkOperands({ inputs, outputs, refuse }: Pick<Site, 'inputs' | 'outpu
 
 const withBias = (x: Tensor, bias: Tensor | undefined): Tensor => (bias ? add(x, bias) : x);
 
-/** The operands of a fused kernel, which takes no undefined one. */
-const biased = (inputs: object, bias: Tensor | undefined): object => (bias ? { ...inputs, bias } : inputs);
-
 /** x * weights' + bias */
 export const dense = (a: Tensor, b: Tensor, bias?: Tensor, activation = 'linear'): Tensor =>
-  kernel('_FusedMatMul', biased({ a, b }, bias), { transposeB: true, activation });
+  kernel('_FusedMatMul', { a, b, bias }, { transposeB: true, activation });
 
 export const PRODUCTS: Operators = {
   BATCH_MATMUL: define({
@@ -73,7 +70,7 @@ export const PRODUCTS: Operators = {
       const attrs = { ...planeAttrs(site.options), activation: site.activation };
       return ([x, filter, bias]) => {
         const groups = x.shape[3]! / filter.shape[2]!;
-        return kernel('FusedConv2D', biased({ x, filter }, bias), groups > 1 ? { ...attrs, groups } : attrs);
+        return kernel('FusedConv2D', { x, filter, bias }, groups > 1 ? { ...attrs, groups } : attrs);
       };
     },
   }),
@@ -101,7 +98,7 @@ export const PRODUCTS: Operators = {
       return ([x, taps, bias]) => {
         const [height, width, outChannels] = taps.shape;
         const filter = outChannels === x.shape[3] ? taps : reshape(taps, [height, width, x.shape[3]!, -1]);
-        return kernel('FusedDepthwiseConv2D', biased({ x, filter }, bias), attrs);
+        return kernel('FusedDepthwiseConv2D', { x, filter, bias }, attrs);
       };
     },
   }),

@@ -21,7 +21,6 @@ export const SUPPRESSION: Operators = {
   NON_MAX_SUPPRESSION_V5: {
     inputs: 6,
     outputs: 3,
-    cut: 'the number of its boxes depends on values',
     run([boxes, scores, ...rest]) {
       const limits = limitsOf(rest);
       const kept = kernel<Tensor[]>('NonMaxSuppressionV5', { boxes, scores }, limits);
