@@ -25,6 +25,20 @@ function(add_kernels name tall_tile)
 endfunction()
 set_source_files_properties(${SOURCES} src/cc/base/parallel.c PROPERTIES COMPILE_OPTIONS "${OUR_OPTIONS}")
 
+# These have no loop over a tensor's elements that the optimiser's unrolling and inlining would speed up. Those that run
+# once for a program are made as small as can be.
+file(GLOB PLANNERS CONFIGURE_DEPENDS
+  src/cc/program/*.c kernels/*/rules.c kernels/*/*_rule.c kernels/linalg/einsum_equation.c src/cc/base/status.c)
+list(FILTER PLANNERS EXCLUDE REGEX "/replay\\.c$")
+file(GLOB DISPATCHERS CONFIGURE_DEPENDS
+  src/cc/base/*.c src/cc/runtime/*.c src/cc/engines/window.c src/cc/engines/copy/copy.c src/cc/engines/gemm/method.c
+  src/cc/program/replay.c kernels/common/window_attrs.c kernels/conv/forward.c kernels/conv/method.c
+  kernels/conv/gradient/kernels.c kernels/conv/winograd/cost.c kernels/elementwise/bias_activation.c
+  kernels/linalg/einsum.c kernels/linalg/matmul.c kernels/shape/*.c kernels/sparse/*.c)
+list(FILTER DISPATCHERS EXCLUDE REGEX "/(decode|sequence|segment_reduction)\\.c$")
+set_property(SOURCE ${DISPATCHERS} APPEND PROPERTY COMPILE_OPTIONS -Os)
+set_property(SOURCE ${PLANNERS} APPEND PROPERTY COMPILE_OPTIONS -Oz)
+
 add_kernels(kernels-simd 5x8-wasmsimd)
 add_kernels(kernels-relaxed-simd 6x8-wasmrelaxedsimd-fma -mrelaxed-simd)
 
