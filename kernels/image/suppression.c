@@ -99,6 +99,12 @@ typedef struct {
   BoxGroup* groups;
 } Selection;
 
+static bool is_too_close(const SuppressionRules* rules, double ratio) {
+  if (rules->drops_ties) return ratio >= rules->overlap_limit;
+  // In float32, so that an overlap of 7 in 10 equals the threshold 0.7, also when that comes from a graph.
+  return (float)ratio > (float)rules->overlap_limit;
+}
+
 // Applies the boxes kept since the candidate was last seen, newest first. Returns whether it stays in the running.
 static bool survives(const Selection* selection, Candidate* candidate, const Box* box) {
   const SuppressionRules* rules = &selection->rules;
@@ -111,8 +117,7 @@ static bool survives(const Selection* selection, Candidate* candidate, const Box
       const int32_t other = 4 * group + lane;
       if (!(near >> lane & 1) || other >= selection->kept || other < candidate->compared) continue;
       const double ratio = overlap(box, &selection->groups[group], lane);
-      // In float32, so that an overlap of 7 in 10 equals the threshold 0.7, also when that comes from a graph.
-      if ((float)ratio > rules->overlap_limit) return false;
+      if (is_too_close(rules, ratio)) return false;
       if (rules->sigma == 0 || ratio == 0) continue;
       candidate->score *= __builtin_exp(-0.5 / rules->sigma * ratio * ratio);
       if (!(candidate->score > rules->score_limit)) return false;
@@ -204,6 +209,8 @@ Status read_thresholds(const Op* op, SuppressionRules* rules) {
   ENSURE(overlap_limit >= 0 && overlap_limit <= 1, "iouThreshold must be in [0, 1], but is %s",
          number_text(overlap_limit));
   ENSURE(rules->sigma >= 0, "softNmsSigma must be at least 0, but is %s", number_text(rules->sigma));
-  rules->overlap_limit = (float)overlap_limit;
+  rules->overlap_limit = overlap_limit;
+  rules->drops_ties = attr_flag(op, "dropsTies");
+  ENSURE(overlap_limit > 0 || !rules->drops_ties, "dropsTies needs an iouThreshold above 0");
   return OK;
 }

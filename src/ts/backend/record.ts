@@ -92,9 +92,9 @@ function writeNumbers(doubles: Float64Array, at: number, name: string, value: un
 /** Returns the number of bytes before the final zero. */
 function writeText(bytes: Uint8Array, address: number, text: string): number {
   for (let i = 0; i < text.length; i++) {
-    // C only compares texts with ASCII keywords, so any other character can be a question mark.
+    // C only compares texts with ASCII keywords, or hashes them. So one byte for each character is enough.
     const code = text.charCodeAt(i);
-    bytes[address + i] = code > 0 && code < 128 ? code : 63;
+    bytes[address + i] = code > 0 && code < 128 ? code : 128 + (code % 127);
   }
   bytes[address + text.length] = 0;
   return text.length;

@@ -4,10 +4,17 @@ const BURST_MS = 5;
 /** A call that has had no burst in this time is taken for abandoned, as when workerd ends the request that made it. */
 const PATIENCE_MS = 100;
 
-// Taken now, since a test runner may replace them with fakes that never fire.
-const { MessageChannel, setTimeout, clearTimeout } = globalThis;
-/** Jest and Sinon mark the fakes that they installed before this module loaded. An AudioWorklet has no timers. */
-const hasTimers = typeof setTimeout === 'function' && !('clock' in setTimeout || '_isMockFunction' in setTimeout);
+/** A timer function as it is now, since a test runner may later replace it with a fake that never fires. */
+function realTimer<Name extends 'setImmediate' | 'setTimeout'>(name: Name): (typeof globalThis)[Name] | undefined {
+  const timer = globalThis[name];
+  // These marks tell the fakes of Sinon, Jest and Node that were there before this module loaded.
+  const isFake = timer && ('clock' in timer || '_isMockFunction' in timer || timer.name.includes('#create'));
+  return isFake ? undefined : timer;
+}
+
+// An AudioWorklet has none of these.
+const [setImmediate, setTimeout] = [realTimer('setImmediate'), realTimer('setTimeout')];
+const { clearTimeout } = globalThis;
 
 let burstStart = -Infinity;
 let bursts = 0;
@@ -22,7 +29,8 @@ export function isBurstOver(): boolean {
 
 /** Browsers clamp nested timers to 4 ms, and an open channel would keep Node alive. */
 function afterEvents(resume: () => void): void {
-  if (typeof MessageChannel !== 'function') return void (hasTimers ? setTimeout(resume) : resume());
+  if (setImmediate) return void setImmediate(resume);
+  if (typeof MessageChannel !== 'function') return void (setTimeout ? setTimeout(resume) : resume());
   const { port1, port2 } = new MessageChannel();
   port1.onmessage = (): void => {
     port1.close();
@@ -67,12 +75,12 @@ export class Place {
 
   private async waitBehind(first: Place): Promise<void> {
     const burstsBefore = bursts;
-    let timer: ReturnType<typeof setTimeout> | undefined;
+    let timer: Parameters<typeof clearTimeout>[0];
     await new Promise<void>((resolve) => {
       this.wake = resolve;
-      if (hasTimers) timer = setTimeout(resolve, PATIENCE_MS);
+      timer = setTimeout?.(resolve, PATIENCE_MS);
     });
-    if (hasTimers) clearTimeout(timer);
+    if (timer) clearTimeout(timer);
     if (line[0] === first && bursts === burstsBefore) first.leave();
   }
 }

@@ -131,6 +131,7 @@ export class Stretch {
     let firstCut: string | undefined;
     const afterNode = (node: GraphNode, outputs: Value[]): void => {
       trace.checkDraws();
+      forEachTensor(outputs, ({ dtype }) => dtype === 'string' && trace.refuse('it gives strings'));
       // A full heap or another backend is not the node's fault.
       if (engine().backend !== trace.backend) trace.holding.free();
       if (!trace.obstacle || !trace.holding.backend) return;

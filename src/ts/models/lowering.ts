@@ -6,6 +6,7 @@ import { activeTrace } from '../compile/watch';
 import type { Context, Graph, GraphNode, Task, Value } from '../graph/nodes';
 import { FunctionCall, nodeExecutor, parseName } from './converter';
 import type { CallState, ConverterGraph, ConverterNode, Executor } from './converter';
+import { suppressInKernel } from './suppression';
 
 /** By category. The converter's own executors of these are asynchronous. */
 const CUTS: Record<string, string | undefined> = {
@@ -195,7 +196,10 @@ class Builder {
     const { lowering } = this;
     const ports = node.inputNames.map((name) => parseName(name, this.source.nodes));
     const execute = nodeExecutor(lowering.executor, node, ports);
-    if (node.category !== 'custom') return (inputs, context) => execute(inputs as Tensor[], context.state as CallState);
+    if (node.category !== 'custom') {
+      return (inputs, context) =>
+        suppressInKernel(node, inputs as Tensor[]) ?? execute(inputs as Tensor[], context.state as CallState);
+    }
     return (inputs, context) => {
       pureNodes.delete(node);
       const outputs = execute(inputs as Tensor[], context.state as CallState);
