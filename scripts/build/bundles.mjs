@@ -142,6 +142,16 @@ function publishWrapper(name, exported) {
   publish(`${name}.mjs`, `import api from './${name}.js';\n${named}\nexport default api;\n`);
 }
 
+/**
+ * Writes an ES module as NAME.js, and as NAME.mjs for hosts that go by the ending, such as Jest.
+ * @param {string} name
+ * @param {string} text
+ */
+function publishModule(name, text) {
+  publish(`${name}.js`, text);
+  publish(`${name}.mjs`, text.replace('"./embedded.js"', '"./embedded.mjs"'));
+}
+
 /** @param {string} name the loader of a format of model files */
 async function bundleFormat(name) {
   const esm = await bundleEntry(`entries/${name}`, { format: 'esm' });
@@ -157,13 +167,13 @@ export async function bundle(build) {
   const define = buildConstants(build);
   const browser = { define, format: /** @type {const} */ ('esm'), plugins: [embeddedFrom('embedded.js')] };
   const esm = await bundleEntry('entries/module', browser);
-  publish('index.js', esm.text);
   await publishWithMinified(['tf-backend-wasm.fesm'], esm.text);
   publish('index.es2017.js', (await bundleEntry('entries/no_import_meta', browser)).text);
-  publish('slim.js', (await bundleEntry('entries/slim', browser)).text);
   publish('workerd.js', (await bundleEntry('entries/workerd', { ...browser, external: [CORE, '*.wasm'] })).text);
-  publish('inline.js', (await bundleEntry('entries/inline', { define, format: 'esm' })).text);
-  publish('embedded.js', (await bundleEntry('loader/embedded', { define, format: 'esm' })).text);
+  publishModule('index', esm.text);
+  publishModule('slim', (await bundleEntry('entries/slim', browser)).text);
+  publishModule('inline', (await bundleEntry('entries/inline', { define, format: 'esm' })).text);
+  publishModule('embedded', (await bundleEntry('loader/embedded', { define, format: 'esm' })).text);
   publish('embedded.node.js', (await bundleEntry('loader/embedded', { define, format: 'cjs' })).text);
 
   const { text: script } = await bundleEntry('entries/script', { define, format: 'cjs' });
@@ -182,6 +192,8 @@ export async function bundle(build) {
   }
 
   for (const name of FORMATS) await bundleFormat(name);
+  publish('files.node.js', (await bundleEntry('entries/files', { platform: 'node', target: 'node20' })).text);
+  publishWrapper('files.node', (await bundleEntry('entries/files', { platform: 'node', format: 'esm' })).exports);
 
   const { text: workerModule } = await bundleEntry('loader/worker_source', { format: 'esm' });
   const { BROWSER_WORKER } = await import(`data:text/javascript,${encodeURIComponent(workerModule)}`);

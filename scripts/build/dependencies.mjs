@@ -24,6 +24,6 @@ export function installDependencies(subfolder = '.') {
   )
     return;
   progress(`Installing the npm dependencies of ${path.join(subfolder, 'package.json')}`);
-  // Without --ignore-scripts, npm would run `prepare`, which is this build.
+  // Without --ignore-scripts, npm would run `postprepare`, which is this build.
   run('npm', ['ci', '--prefix', folder, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund']);
 }

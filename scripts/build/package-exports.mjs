@@ -4,11 +4,11 @@ import path from 'node:path';
 import { ROOT, UserError } from './shell.mjs';
 
 /** The formats of model files whose loaders have an entry point. */
-export const FORMATS = ['onnx', 'tflite'].filter((name) => fs.existsSync(path.join(ROOT, `src/ts/entries/${name}.ts`)));
+export const FORMATS = ['onnx', 'tflite'];
 
 /**
  * @typedef {object} Files names in dist/
- * @property {string} module
+ * @property {string} module an ES module for bundlers. Hosts that go by a file's ending get its twin, which ends in .mjs.
  * @property {string} workerd
  * @property {string} browserScript
  * @property {string} node without its ending, as are the next two
@@ -25,11 +25,11 @@ function conditions({ module, workerd, browserScript, node, types, nodeTypes }) 
     types: `./dist/${declarations}`,
     default: `./dist/${file}`,
   });
-  const esm = target(`${types}.d.mts`, module);
+  const esm = target(`${types}.d.mts`, module.replace(/\.js$/, '.mjs'));
   const commonJs = target(`${types}.d.ts`, `${node}.js`);
   return {
     workerd: target(`${types}.d.mts`, workerd),
-    browser: { module: esm, import: esm, default: target(`${types}.d.ts`, browserScript) },
+    browser: { module: target(`${types}.d.mts`, module), import: esm, default: target(`${types}.d.ts`, browserScript) },
     node: { import: target(`${nodeTypes}.d.mts`, `${node}.mjs`), default: commonJs },
     require: commonJs,
     default: esm,
@@ -63,7 +63,11 @@ const EXPORTS = {
   ...Object.fromEntries(MAIN_PATHS.map((name) => [name, MAIN])),
   './inline': conditions({ ...MAIN_FILES, module: 'inline.js', browserScript: 'inline.node.js', node: 'inline.node' }),
   './slim': conditions({ ...MAIN_FILES, module: 'slim.js' }),
-  ...Object.fromEntries(['onnx', 'tflite'].map((name) => [`./${name}`, formatConditions(name)])),
+  ...Object.fromEntries(FORMATS.map((name) => [`./${name}`, formatConditions(name)])),
+  './node': {
+    import: { types: './dist/files.node.d.mts', default: './dist/files.node.mjs' },
+    default: { types: './dist/files.d.ts', default: './dist/files.node.js' },
+  },
   './package.json': './package.json',
   ...Object.fromEntries(['js', 'mjs', 'ts', 'wasm'].map((ending) => [`./dist/*.${ending}`, `./dist/*.${ending}`])),
   './dist/*': './dist/*.js',

@@ -37,7 +37,12 @@ async function instantiate(): Promise<NonNullable<typeof state.running>> {
     exports.memory as WebAssembly.Memory,
     Infinity,
   );
-  return { binary: { module, variant: 'simd', origin: BUILD_GLUE }, runtime, pool: new Pool(runtime) };
+  return {
+    binary: { module, variant: 'simd', origin: BUILD_GLUE },
+    runtime,
+    pool: new Pool(runtime),
+    launchAnother: instantiate,
+  };
 }
 
 // One instance serves every restart, since each takes more than a gigabyte.

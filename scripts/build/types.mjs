@@ -5,6 +5,7 @@ import { DIST } from './binaries.mjs';
 import { FORMATS } from './package-exports.mjs';
 import { ROOT, run } from './shell.mjs';
 
+const ADD_ONS = [...FORMATS, 'files'];
 const TYPES = path.join(ROOT, 'build', 'types');
 
 /**
@@ -25,13 +26,13 @@ export function publishTypes() {
     const options =
       '--declaration --emitDeclarationOnly --stripInternal --noCheck --strict --target es2022 --moduleResolution bundler';
     const tsc = path.join(ROOT, 'node_modules', 'typescript', 'bin', 'tsc');
-    const roots = ['src/ts/index.ts', ...FORMATS.map((name) => `src/ts/entries/${name}.ts`)];
+    const roots = ['src/ts/index.ts', ...ADD_ONS.map((name) => `src/ts/entries/${name}.ts`)];
     run(process.execPath, [tsc, ...roots, '--outDir', staging, ...options.split(' ')]);
     fs.renameSync(staging, TYPES);
   }
   fs.cpSync(TYPES, path.join(DIST, 'types'), { recursive: true });
   publishEntry('index', 'index', 'node');
-  for (const name of FORMATS) publishEntry(`entries/${name}`, name, `${name}.node`);
+  for (const name of ADD_ONS) publishEntry(`entries/${name}`, name, `${name}.node`);
 }
 
 /**

@@ -9,5 +9,6 @@ export * from './extensions/ops';
 export { registerGraphOps, type GraphOpRegistry } from './extensions/graph';
 export { registerGradients } from './extensions/gradients';
 export { compile, type Compiled, type Explanation } from './compile/compile';
+export { releaseMemory, type HeapChange } from './compile/release_memory';
 export type { GraphFacts, ModelExplanation } from './graph/explain';
 export { compileModels, compileTraining, explainModel, type ModelModule } from './models';

@@ -38,6 +38,8 @@ const FILES = {
   'cdn.html': page(...TFJS, '/cwasm@4.22.0', 'model.js', 'run.js'),
   'frames.js': fs.readFileSync(new URL('apps/frames.js', import.meta.url)),
   'frames.html': page(...TFJS, OURS, 'model.js', 'frames.js'),
+  'release.js': fs.readFileSync(new URL('apps/release.js', import.meta.url)),
+  'release.html': page(...TFJS, OURS, 'model.js', 'release.js'),
   'share-tf.js': 'globalThis.tf = faceapi.tf;',
   'faces.js': fs.readFileSync(new URL('apps/faces.js', import.meta.url)),
   'library.html': page('face-api/dist/face-api.js', 'share-tf.js', OURS, 'model.js', 'faces.js'),
@@ -76,6 +78,17 @@ for (const browser of ['Chromium', 'Firefox', 'WebKit']) {
         /worker could not start/,
       );
     });
+
+    for (const [threads, headers] of [
+      [1, {}],
+      [2, ISOLATION_HEADERS],
+    ]) {
+      it(`give memory back on ${threads} thread(s), and go on with the same bits`, async () => {
+        const { before, after, ...rest } = await report(browser, app, 'release.html', headers);
+        assert.deepEqual(rest, { distinct: 1, compiled: true, threads });
+        assert.ok(before > 2 ** 28 && after < 2 ** 24, `${before} and ${after} bytes`);
+      });
+    }
 
     if (browser !== 'Chromium') return;
 

@@ -93,6 +93,14 @@ describe('the packed package', () => {
     expectRun(process.execPath, ['main.cjs']);
   });
 
+  it('runs under Jest with ES modules, jsdom and fake timers', () => {
+    const test = `import { run } from './run.js'; test('runs', async () => expect(await run(1)).toBe('${expected(1)}'));`;
+    fs.writeFileSync(path.join(app, 'run.test.js'), test);
+    const testEnvironment = installed('jest-environment-jsdom');
+    const config = JSON.stringify({ testEnvironment, transform: {}, fakeTimers: { enableGlobally: true } });
+    outputOf(process.execPath, ['--experimental-vm-modules', installed('jest/bin/jest.js'), '--config', config], app);
+  });
+
   it('satisfies publint', () => void outputOf(installed('.bin/publint'), ['--strict', packed()]));
 
   it('has the right types under every way to resolve it', () => {
@@ -101,6 +109,7 @@ describe('the packed package', () => {
       '--entrypoints',
       '.',
       'inline',
+      'node',
       'slim',
       'dist/backend_wasm',
       ...FORMATS,

@@ -134,7 +134,7 @@ describe('the packed package', () => {
       const options = { stdin, bundle: true, minify: true, format: 'esm', write: false, external: ['@tensorflow/*'] };
       return gzipSync(esbuild.buildSync(options).outputFiles[0].contents).length;
     });
-    assert.ok(whole - slim <= 400_000 && slim < 50_000, `${whole} and ${slim} bytes`);
+    assert.ok(whole - slim <= 400_000 && slim < 70_000, `${whole} and ${slim} bytes`);
   });
 
   it('names as its `module` a file that webpack 4 can parse', () => {

@@ -6,6 +6,9 @@
 // The readable bytes after every block.
 #define HEAP_SLACK 16
 
+// The most that a block takes beyond its size: its header, alignment and slack, and malloc's own words.
+#define MAX_BLOCK_OVERHEAD 144
+
 // Room in each block's header for the weight cache. It starts as zeros.
 typedef struct {
   struct PackedWeights* packings;

@@ -1,5 +1,6 @@
 // Every offset, flag and limit that JavaScript needs. The build reads this table out of the linked binary, and puts
 // each value where the shim says ABI.NAME.
+#include "base/heap.h"
 #include "base/parallel.h"
 #include "program/replay.h"
 #include "runtime/call.h"
@@ -21,6 +22,7 @@ typedef struct {
 EXPORT(abi_facts) const Fact* abi_facts(void) {
   static const Fact FACTS[] = {
       CONSTANT(MAX_ATTRS),
+      CONSTANT(MAX_BLOCK_OVERHEAD),
       CONSTANT(MAX_INPUTS),
       CONSTANT(MAX_RANK),
       CONSTANT(MAX_THREADS),

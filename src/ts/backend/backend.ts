@@ -13,7 +13,9 @@ export interface Storage {
   readonly dtype: DataType;
   readonly size: number;
   /** 0 for strings, which stay in JavaScript. */
-  readonly address: number;
+  address: number;
+  /** Its place in its backend's list of blocks, or -1. */
+  slot: number;
   readonly strings: Uint8Array[] | undefined;
   refCount: number;
   /** The application has a way to write to the block. */
@@ -50,11 +52,18 @@ export class BackendWasm extends KernelBackend {
   isDisposed = false;
   // Two copies of this package may run, so a counter would not do.
   private readonly number = Math.random();
+  /** @internal How often the tensors have moved to another heap. An address from an earlier one is void. */
+  generation = 0;
   private dataIds = 0;
+  /** All that lies in the heap, with gaps. A Set would cost as much as a small op. */
+  private readonly blocks: (Storage | undefined)[] = [];
+  private readonly freeSlots: number[] = [];
+  /** What the application has taken with `_malloc`. */
+  private readonly looseBlocks = new Set<number>();
 
   /** @internal */
   constructor(
-    /** @internal */ readonly runtime: Runtime,
+    /** @internal */ public runtime: Runtime,
     private readonly onDispose: () => void = () => {},
   ) {
     super();
@@ -92,7 +101,31 @@ export class BackendWasm extends KernelBackend {
 
   /** @internal Ends one of the holds on a block. */
   letGo(storage: Storage): void {
-    if (--storage.holders === 0) this.runtime.exports.block_release(storage.address);
+    if (--storage.holders > 0 || storage.slot < 0) return;
+    this.runtime.exports.block_release(storage.address);
+    this.blocks[storage.slot] = undefined;
+    this.freeSlots.push(storage.slot);
+  }
+
+  /** @internal Goes on in another instance, with a copy of every block. If that fails, nothing has changed. */
+  moveTo(runtime: Runtime): void {
+    if (this.looseBlocks.size > 0) throw new Error('a block from wasm._malloc is in use, and cannot move');
+    const blocks = this.blocks.filter((storage) => storage !== undefined);
+    const sizes = blocks.map(({ size, dtype }) => size * WIDTHS[dtype]);
+    // One growth of the right size, where many would overshoot.
+    const total = sizes.reduce((sum, bytes) => sum + bytes + ABI.MAX_BLOCK_OVERHEAD, 0);
+    runtime.exports.block_release(runtime.exports.block_allocate(total));
+    const addresses = sizes.map((bytes) => runtime.allocate(bytes, 'the new heap'));
+
+    const old = this.runtime;
+    blocks.forEach((storage, i) => {
+      runtime.bytes.set(old.bytes.subarray(storage.address, storage.address + sizes[i]), addresses[i]);
+      if (storage.exposed) runtime.exports.block_expose(addresses[i]);
+      storage.address = addresses[i];
+    });
+    runtime.freeRemakable = old.freeRemakable;
+    this.runtime = runtime;
+    this.generation++;
   }
 
   /** @internal The address of values that C is about to read. */
@@ -191,12 +224,13 @@ export class BackendWasm extends KernelBackend {
   /** A tensor for a custom kernel to fill. A `memoryOffset` must come from `wasm._malloc`, and is taken over. */
   makeOutput(shape: number[], dtype: DataType, memoryOffset?: number, values?: BackendValues): TensorInfo {
     if (memoryOffset == null) return { dataId: this.write(values ?? null, shape, dtype), shape, dtype };
+    this.looseBlocks.delete(memoryOffset >>> 0);
     const dataId = this.adopt(memoryOffset >>> 0, undefined, dtype, util.sizeFromShape(shape));
     this.getMemoryOffset(dataId);
     return { dataId, shape, dtype };
   }
 
-  /** A writable view of a tensor's values. It is valid until the heap next grows. */
+  /** A writable view of a tensor's values. It is valid until the heap next grows, or `releaseMemory` replaces it. */
   typedArrayFromHeap({ dataId }: TensorInfo): HeapArray {
     const { dtype, size } = this.storageOf(dataId);
     if (dtype === 'string') throw new Error('typedArrayFromHeap: a string tensor is not in the heap');
@@ -213,19 +247,26 @@ export class BackendWasm extends KernelBackend {
   }
 
   get wasm(): WasmModule {
-    const { runtime } = this;
+    const runtime = (): Runtime => this.runtime;
     return {
       get HEAPU8() {
-        return runtime.bytes;
+        return runtime().bytes;
       },
       get HEAP32() {
-        return runtime.ints;
+        return runtime().ints;
       },
       get HEAPF32() {
-        return runtime.floats;
+        return runtime().floats;
       },
-      _malloc: (bytes) => runtime.allocate(bytes, '_malloc'),
-      _free: (address) => runtime.exports.block_release(address),
+      _malloc: (bytes) => {
+        const address = runtime().allocate(bytes, '_malloc');
+        this.looseBlocks.add(address);
+        return address;
+      },
+      _free: (address) => {
+        this.looseBlocks.delete(address >>> 0);
+        runtime().exports.block_release(address);
+      },
     };
   }
 
@@ -236,7 +277,10 @@ export class BackendWasm extends KernelBackend {
     size: number,
     refCount: number,
   ): Storage {
-    return { owner: this.number, dtype, size, address, strings, refCount, exposed: false, holders: 1 };
+    const slot = strings ? -1 : (this.freeSlots.pop() ?? this.blocks.length);
+    const storage = { owner: this.number, dtype, size, address, slot, strings, refCount, exposed: false, holders: 1 };
+    if (slot >= 0) this.blocks[slot] = storage;
+    return storage;
   }
 
   private attach(dataId: DataId, storage: Storage): Storage {

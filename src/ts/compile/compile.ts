@@ -7,7 +7,7 @@ import { finishPendingCalls, isAssignmentPending, PendingCall } from './pending'
 import type { Program, ProgramFacts } from './program';
 import { Replay, SHAPE_DIVERGED } from './replay';
 import { mapTensors, replaceTensors, Signature } from './structure';
-import { finishInBursts, intoScope, outsideScopes, takeTurn, type Task } from './tasks';
+import { finishInBursts, intoScope, outsideScopes, inTurn, type Task } from './tasks';
 import { nextTensorId } from './trace';
 import { activeTrace, backendOrObstacle, callPlainly, callTraced, type AnyFunction } from './watch';
 
@@ -73,10 +73,10 @@ export class Compiler {
     activeTrace?.refuse('it starts an asynchronous call');
     const way = this.choose(args);
     if (typeof way === 'function') {
-      finishPendingCalls();
+      if (isAssignmentPending()) finishPendingCalls();
       const result = outsideScopes(() => withOwnResult(way));
       // The call is done, but a loop of such calls must let the event loop run.
-      await takeTurn();
+      await inTurn(() => {});
       return new Signature(result).stranger ? result : intoScope(result);
     }
     const clones = outsideScopes(() => way.tensors.map((tensor) => clone(tensor)));
@@ -85,7 +85,7 @@ export class Compiler {
     const assigns = way.program.assigned.size > 0;
     if (!waits) way.replay.begin();
     const task = this.replayInBursts({ ...way, tensors: clones }, replaceTensors(args, way.tensors, clones), waits);
-    return intoScope(await finishInBursts(waits || assigns ? new PendingCall(task, assigns).asTask() : task));
+    return intoScope(await finishInBursts(new PendingCall(task, assigns).asTask()));
   }
 
   dispose(): void {

@@ -70,9 +70,11 @@ export class Holding {
   private readonly constants: Constant[] = [];
   private users = 0;
   private isWanted = true;
+  private readonly generation: number;
 
   constructor(backend: BackendWasm) {
     this.backend = backend;
+    this.generation = backend.generation;
     if (!tenantsOf.has(backend)) tenantsOf.set(backend, new Tenants(backend));
     tenantsOf.get(backend)!.holdings.add(this);
   }
@@ -82,6 +84,11 @@ export class Holding {
     const constant = this.backend && tenantsOf.get(this.backend)!.share(storage);
     if (constant) this.constants.push(constant);
     return constant?.storage;
+  }
+
+  /** False once it is freed, or its program is left behind in an earlier heap. */
+  isIn(backend: BackendWasm): boolean {
+    return this.backend === backend && this.generation === backend.generation;
   }
 
   isInUse(): boolean {
@@ -102,7 +109,7 @@ export class Holding {
     const { backend } = this;
     if (!backend || this.isInUse()) return;
     const tenants = tenantsOf.get(backend)!;
-    if (this.address) backend.runtime.exports.program_destroy(this.address);
+    if (this.address && this.isIn(backend)) backend.runtime.exports.program_destroy(this.address);
     for (const constant of this.constants.splice(0)) tenants.unshare(constant);
     tenants.holdings.delete(this);
     this.backend = undefined;

@@ -1,4 +1,4 @@
-// The asynchronous replays that have to wait for an assignment, or that make one.
+// The asynchronous replays of compiled functions that are under way.
 import { callOptions, withCallOptions } from '../backend/settings';
 import { outsideScopes, type Task } from './tasks';
 
@@ -10,7 +10,7 @@ export function isAssignmentPending(): boolean {
   return false;
 }
 
-/** For a function that must run at its call, and see the variables that earlier calls leave. */
+/** For what cannot wait: a function that must run at its call, and see the variables that earlier calls leave. */
 export function finishPendingCalls(): void {
   for (const call of pending) call.finish();
 }

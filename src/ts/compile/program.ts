@@ -160,7 +160,7 @@ export class Program {
   }
 
   standsFor(backend: BackendWasm): boolean {
-    return this.holding.backend === backend && this.guards.hold(backend);
+    return this.holding.isIn(backend) && this.guards.hold(backend);
   }
 
   passesOnAlike(args: Tensor[]): boolean {

@@ -49,8 +49,7 @@ export class Replay {
   begin(): void {
     const { program, backend } = this;
     const { runtime } = backend;
-    if (this.address) runtime.exports.replay_destroy(this.address);
-    this.address = 0;
+    this.destroyInC();
     this.attempt(() => {
       for (const input of program.inputs) {
         const contents = this.supplied[input.number];
@@ -67,7 +66,7 @@ export class Replay {
 
   /** Goes on to the end, or with `mayPause` for one portion, and returns whether more is left. Throws a kernel's error. */
   advance(mayPause: boolean): boolean {
-    if (this.failure) return false;
+    if (this.hasFailed()) return false;
     const { runtime } = this.backend;
     let outcome: number;
     try {
@@ -126,14 +125,26 @@ export class Replay {
 
   end(): void {
     const { backend, program } = this;
-    if (this.address) backend.runtime.exports.replay_destroy(this.address);
+    this.destroyInC();
     for (const { number } of program.inputs) if (this.storages[number]) backend.letGo(this.storages[number]);
     program.holding.endUse();
   }
 
+  /** `releaseMemory` does not wait for a call that seems abandoned. */
+  private hasFailed(): boolean {
+    if (!this.program.holding.isIn(this.backend)) this.failure ||= 'the heap was replaced during the call';
+    return this.failure !== undefined;
+  }
+
+  private destroyInC(): void {
+    if (this.address && this.program.holding.isIn(this.backend))
+      this.backend.runtime.exports.replay_destroy(this.address);
+    this.address = 0;
+  }
+
   private attempt(work: () => void): void {
     try {
-      if (!this.failure) work();
+      if (!this.hasFailed()) work();
     } catch (error) {
       this.failure = (error as Error).message;
     }

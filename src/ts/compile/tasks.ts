@@ -58,9 +58,13 @@ export async function finishInBursts<T>(task: Task<T>): Promise<T> {
   }
 }
 
-/** Lets the event loop run, if the present burst is over. */
-export async function takeTurn(): Promise<void> {
+/** Runs `work` after the calls that are in line, and after a turn of the event loop if the present burst is over. */
+export async function inTurn<T>(work: () => T): Promise<T> {
   const place = new Place();
-  await place.waitForBurst();
-  place.leave();
+  try {
+    await place.waitForBurst();
+    return work();
+  } finally {
+    place.leave();
+  }
 }

@@ -1,5 +1,5 @@
 // Files and threads under Node.
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -23,9 +23,9 @@ function launchWorker(workerData: WorkerStart): WorkerHandle {
 
 /** A bundler moves this script away from the binaries, which then remain in the installed package. */
 function ownFolders(): string[] {
-  const installed = ['tfjs-backend-cwasm', '@tensorflow/tfjs-backend-wasm']
-    .map((name) => join('node_modules', name, 'dist'))
-    .filter((folder) => existsSync(folder));
+  const installed = ['tfjs-backend-cwasm', '@tensorflow/tfjs-backend-wasm'].map((name) =>
+    join('node_modules', name, 'dist'),
+  );
   return typeof __dirname === 'string' ? [__dirname, ...installed] : installed;
 }
 

@@ -17,6 +17,9 @@ export interface Running {
   binary: Binary;
   runtime: Runtime;
   pool: Pool;
+  /** Starts another instance of the same binary, on as many threads. */
+  launchAnother(): Promise<Running>;
+  backend?: BackendWasm;
 }
 
 /** The outcome of the last start. */
@@ -59,7 +62,7 @@ async function launch(platform: Platform, binary: Binary, threads: number): Prom
   runtime.setLimit(settings.heapLimit);
   const pool = new Pool(runtime);
   if (threaded && threads > 1) await pool.start(platform, binary.module, threads);
-  return { binary, runtime, pool };
+  return { binary, runtime, pool, launchAnother: launch.bind(null, platform, binary, threads) };
 }
 
 async function chooseFeatures(
@@ -147,10 +150,11 @@ export async function startBackend(platform: Platform): Promise<BackendWasm> {
     const running = await startFastest(platform, reasons);
     if (isAbandoned()) running.pool.stop();
     else Object.assign(state, { running, reasons, error: undefined });
-    return new BackendWasm(running.runtime, () => {
+    running.backend = new BackendWasm(running.runtime, () => {
       running.pool.stop();
       if (state.running === running) state.running = undefined;
     });
+    return running.backend;
   } catch (error) {
     // tfjs only resolves setBackend to false, so getBackendInfo is where the application finds out why.
     if (!isAbandoned()) Object.assign(state, { reasons, error: messageOf(error) });
