@@ -14,10 +14,18 @@ list(FILTER SOURCES EXCLUDE REGEX "/src/cc/base/parallel\\.c$")
 set(COMMON_OPTIONS -O2 -msimd128 -ffp-contract=off -fno-math-errno -DNDEBUG -mllvm=-disable-loop-idiom-all)
 set(OUR_OPTIONS -Wall -Wextra -Werror -I${PROJECT_SOURCE_DIR}/src/cc -I${PROJECT_SOURCE_DIR})
 
-# Adds the object library NAME: the runtime, the kernels and XNNPACK's tall microkernel for one instruction set.
+# Adds the object library NAME: the runtime, the kernels and XNNPACK's microkernels for one instruction set.
 # A static archive would not do, since the linker drops kernels that nothing but their constructor refers to.
 function(add_kernels name tall_tile)
   set(microkernels ${XNNPACK_DIR}/src/f32-igemm/gen/f32-igemm-${tall_tile}-splat.c)
+  set(byte_tiles 4c2s4-minmax-wasmsimd-dot16x2-ld128)
+  if("-mrelaxed-simd" IN_LIST ARGN)
+    list(APPEND byte_tiles 8c8-minmax-wasmsdot-u2 8c8-minmax-wasmusdot-u2)
+  endif()
+  foreach(tile ${byte_tiles})
+    set(prefix ${XNNPACK_DIR}/src/qd8-f32-qc8w-gemm/gen/qd8-f32-qc8w-gemm)
+    list(APPEND microkernels ${prefix}-1x${tile}.c ${prefix}-4x${tile}.c)
+  endforeach()
   add_library(${name} OBJECT ${SOURCES} ${microkernels})
   target_compile_options(${name} PRIVATE ${COMMON_OPTIONS} ${ARGN})
   target_include_directories(${name} SYSTEM PRIVATE ${XNNPACK_DIR}/src ${XNNPACK_DIR}/include ${PTHREADPOOL_DIR}/include)
@@ -34,7 +42,8 @@ file(GLOB DISPATCHERS CONFIGURE_DEPENDS
   src/cc/base/*.c src/cc/runtime/*.c src/cc/engines/window.c src/cc/engines/copy/copy.c src/cc/engines/gemm/method.c
   src/cc/program/replay.c kernels/common/window_attrs.c kernels/conv/forward.c kernels/conv/method.c
   kernels/conv/gradient/kernels.c kernels/conv/winograd/cost.c kernels/elementwise/bias_activation.c
-  kernels/linalg/einsum.c kernels/linalg/matmul.c kernels/shape/*.c kernels/sparse/*.c)
+  kernels/linalg/einsum.c kernels/linalg/matmul.c kernels/quantized/*.c src/cc/engines/gemm/byte_packing.c
+  kernels/shape/*.c kernels/sparse/*.c)
 list(FILTER DISPATCHERS EXCLUDE REGEX "/(decode|sequence|segment_reduction)\\.c$")
 set_property(SOURCE ${DISPATCHERS} APPEND PROPERTY COMPILE_OPTIONS -Os)
 set_property(SOURCE ${PLANNERS} APPEND PROPERTY COMPILE_OPTIONS -Oz)

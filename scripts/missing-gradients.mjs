@@ -2,6 +2,7 @@
 // tests/gradients/ fails for a gap that is not here.
 
 const CLASSES = 'they are classes';
+const QUANTISED = 'it serves the quantised weights of a file, which are not trained';
 const SEARCH = 'its results come from a greedy search';
 const NO_INPUT = 'it takes no tensor';
 const NOT_IMPLEMENTED = 'not implemented';
@@ -14,6 +15,8 @@ export const WITHOUT_GRADIENT = {
   AleaNormal: SEED_ONLY,
   AleaUniform: SEED_ONLY,
   Bitcast: 'it works on bits',
+  ByteMatMul: QUANTISED,
+  ByteRange: QUANTISED,
   ChildPositions: 'it works on indices',
   CombinedNonMaxSuppression: SEARCH,
   DecodeElements: 'it takes the bytes of a file',
@@ -24,7 +27,9 @@ export const WITHOUT_GRADIENT = {
   LayerNorm: NOT_IMPLEMENTED,
   LinSpace: NO_INPUT,
   LstmCell: NOT_IMPLEMENTED,
+  NibbleMatMul: QUANTISED,
   NonMaxSuppressionV5: SEARCH,
+  PackBytes: QUANTISED,
   RaggedRange: "its inputs' values set its length",
   Range: NO_INPUT,
   StaticRegexReplace: TEXT,

@@ -11,4 +11,8 @@ enum {
   OPTION_TALL_TILE = 32,
   // The engine's compiler leaves loads where they are, so that a tile may use every register.
   OPTION_ORDERED_LOADS = 64,
+  // Each forces one of XNNPACK's microkernels on the 8-bit weights that are packed under it.
+  OPTION_DOT16X2 = 128,
+  OPTION_SDOT = 256,
+  OPTION_USDOT = 512,
 };

@@ -11,6 +11,11 @@ export interface DebugOptions {
   splitEveryOp?: boolean;
   /** Forces the products' tile for older engines on x86, 'short', or that for other processors, 'tall'. Both give the same bits. */
   tile?: 'short' | 'tall';
+  /**
+   * Forces one of XNNPACK's microkernels on the 8-bit weights of models that are loaded from now on. Without relaxed
+   * SIMD each means 'dot16x2'. The other two give wrong sums for large values where the engine lacks their instruction.
+   */
+  xnnpack?: 'dot16x2' | 'sdot' | 'usdot';
 }
 
 interface Settings {
@@ -34,6 +39,8 @@ const HAS_ORDERED_LOADS =
   typeof WebAssembly === 'object' &&
   WebAssembly.validate(Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0, 4, 4, 1, 0x70, 4, 0));
 
+const XNNPACK_OPTIONS = { dot16x2: ABI.OPTION_DOT16X2, sdot: ABI.OPTION_SDOT, usdot: ABI.OPTION_USDOT };
+
 let pinnedOptions: number | undefined;
 
 /** Makes the kernels that `work` calls ignore what has become of the flags since `options` were read. */
@@ -50,13 +57,14 @@ export function withCallOptions<T>(options: number, work: () => T): T {
 /** The OPTION_ bits of a call. */
 export function callOptions(): number {
   if (pinnedOptions !== undefined) return pinnedOptions;
-  const { poison, splitEveryOp, tile } = settings.debug;
+  const { poison, splitEveryOp, tile, xnnpack } = settings.debug;
   return (
     (env().getBool('WASM_USE_WINOGRAD') ? ABI.OPTION_WINOGRAD : 0) |
     (env().getBool('WASM_ALLOW_REDUCED_PRECISION') ? ABI.OPTION_REDUCED_PRECISION : 0) |
     (HAS_ORDERED_LOADS ? ABI.OPTION_ORDERED_LOADS : 0) |
     (poison ? ABI.OPTION_POISON : 0) |
     (splitEveryOp ? ABI.OPTION_SPLIT : 0) |
+    (xnnpack ? XNNPACK_OPTIONS[xnnpack] : 0) |
     (tile === 'short' ? ABI.OPTION_SHORT_TILE : tile === 'tall' ? ABI.OPTION_TALL_TILE : 0)
   );
 }

@@ -11,3 +11,10 @@
 ALWAYS_INLINE v128_t gather_strided(const float* from, int32_t stride, int32_t last) {
   return gather_four(from, from + min_i32(1, last) * stride, from + min_i32(2, last) * stride, from + last * stride);
 }
+
+// WebKit takes a splat whose address has a constant offset through a general register, which costs a tile a third of
+// its speed. Hiding the offset costs V8 a few percent, so only the binary that WebKit runs does it.
+ALWAYS_INLINE v128_t splat_from(const void* value) {
+  if (!HAS_FMA) OPAQUE(value);
+  return wasm_v128_load32_splat(value);
+}

@@ -34,13 +34,6 @@ ALWAYS_INLINE void add_step(Values values, v128_t x, const v128_t panel[2], v128
   }
 }
 
-// WebKit takes a splat whose address has a constant offset through a general register, which costs a tile a third of
-// its speed. Hiding the offset costs V8 a few percent, so only the binary that WebKit runs does it.
-ALWAYS_INLINE v128_t splat_from(const float* value) {
-  if (!HAS_FMA) OPAQUE(value);
-  return wasm_v128_load32_splat(value);
-}
-
 // The test after each step serves a depth that is no multiple of `steps`. It also keeps the V8 of Node 22 and older
 // from moving all loads to the top, which would spill the sums. Those get no tall tile, and pairs come in fours.
 ALWAYS_INLINE void add_products(Values values, int rows, int steps, Sums sums, const float* const* runs, const float* w,
