@@ -1,7 +1,7 @@
 // Rewrites a graph while it is loaded. A constant reaches the heap when it is needed, and leaves when nothing uses it.
 import { clone, tidy, type Tensor, type TensorContainer } from '@tensorflow/tfjs-core';
 import { decodeTensor, type Weights } from '../weights';
-import { isConstant, newEdge, type Edge, type Node } from './graph';
+import { isConstant, newEdge, type Body, type Edge, type Node } from './graph';
 import { arranged, numberOf, orderOf, permuted, plain, tensorIn } from './layout';
 import { readAttributes, type Attributes } from './operator';
 import { NEWEST_OPSET, OPERATORS } from './operators';
@@ -61,6 +61,11 @@ export class Editor {
     const values = sources.map((edge) => edge && this.valueOf(edge));
     const value = this.weights.keep(() => clone(compute(...values.map((source) => source! && plain(source)))));
     return { ...newEdge(sources.find(Boolean)!.body, 'float32'), value };
+  }
+
+  /** A new constant that `make` gives in a tidy. */
+  constant(body: Body, make: () => Tensor): Edge {
+    return { ...newEdge(body), value: this.weights.keep(make) };
   }
 
   /** Stores a constant with its axes in another order. */

@@ -3,6 +3,7 @@ import type { Editor } from '../editor';
 import { forEachNode, type Body, type Node } from '../graph';
 import { isHeldAlike } from '../operators/casts';
 import { codeOfType } from '../stored';
+import { fuseDynamicProduct, fuseNibbleProduct, fuseStaticProduct, gatherStoredRows } from './compact_weights';
 import { absorbActivation, absorbAffineAfter, absorbAffineBefore, absorbBias } from './into_products';
 import { fuseGelu, fuseHardSwish, fuseNorm, fuseRequantize, absorbNormWeight } from './patterns';
 
@@ -27,7 +28,9 @@ function dropIfIdentity(node: Node, editor: Editor): void {
 /** Each stage goes through the whole graph. */
 const STAGES: Rule[][] = [
   [dropIfUnused],
-  [dropIfIdentity, (node, editor) => editor.fold(node)],
+  [dropIfIdentity],
+  [fuseDynamicProduct, fuseStaticProduct, fuseNibbleProduct, gatherStoredRows],
+  [(node, editor) => editor.fold(node)],
   [fuseNorm, absorbNormWeight, fuseGelu, fuseHardSwish, fuseRequantize],
   [absorbAffineAfter, absorbBias, absorbActivation],
   [absorbAffineBefore],

@@ -1,29 +1,15 @@
 // Dynamic quantisation, and the products of integers that follow it.
-import type { Tensor } from '@tensorflow/tfjs-core';
 import type { Edge } from '../graph';
-import {
-  along,
-  cast,
-  clamp,
-  divide,
-  equal,
-  maximum,
-  minimum,
-  negate,
-  reduce,
-  round,
-  select,
-  subtract,
-} from '../kernels';
+import { along, cast, kernel, subtract, unstack } from '../kernels';
 import { elementwise, orderOf, permuted, reshaped, tensorIn } from '../layout';
-import { NUMBER, operator, required, typed, type Emit, type Operators } from '../operator';
+import { NUMBER, operator, required, typed, type Emit, type Operator, type Operators } from '../operator';
 import { codeOfType } from '../stored';
-import { axisIn, rankOf, shapeOf, sizeOf, span } from '../values';
+import { axisIn, rankOf, shapeOf, sizeOf } from '../values';
 import { CONV_ATTRIBUTES } from './convolutions';
 import { quantize } from './quantized';
 
 /** Integers less their zero point, which is one number, or one for each slice along an axis. */
-const CENTER = operator({
+export const CENTER = operator({
   inputs: 2,
   attributes: { axis: required(NUMBER) },
   types: typed('int32'),
@@ -49,15 +35,19 @@ function scaledProduct(emit: Emit, [a, b, aScale, bScale, aZero, bZero, bias]: E
   return bias ? emit('Add', [...result, bias]) : result;
 }
 
-/** The range is widened to hold 0, and spread over the 255 steps of a uint8. */
-function quantizeByRange(x: Tensor): Tensor[] {
-  const all = span(0, x.rank);
-  const least = minimum(reduce('Min', x, all), 0);
-  const range = subtract(maximum(reduce('Max', x, all), 0), least);
-  const scale = select(equal(range, 0), 1, divide(range, 255));
-  const zeroPoint = round(clamp(divide(negate(least), scale), 0, 255));
-  return [cast(quantize(x, scale, zeroPoint, 'uint8'), 'int32'), scale, cast(zeroPoint, 'int32')];
-}
+/** The scale and zero point that spread the values of x, and 0, over the 255 steps of a uint8. */
+const FIND_RANGE: Operator = { run: ([x]) => kernel('ByteRange', { x: tensorIn(x) }) };
+
+export const QUANTIZE_BY_RANGE: Operator = {
+  inputs: 2,
+  outputs: 3,
+  types: typed('uint8', 'float32', 'uint8'),
+  run([x, range]) {
+    const [scale, zeroPoint] = unstack(tensorIn(range), 0);
+    const y = cast(quantize(tensorIn(x), scale, zeroPoint, 'uint8'), 'int32');
+    return [permuted(y, orderOf(x)), scale, cast(zeroPoint, 'int32')];
+  },
+};
 
 export const INTEGER_PRODUCTS: Operators = {
   // The convolution is float32's, whose sums of whole numbers are exact up to 2^24.
@@ -75,11 +65,7 @@ export const INTEGER_PRODUCTS: Operators = {
   DynamicQuantizeLinear: {
     since: 11,
     outputs: 3,
-    types: typed('uint8', 'float32', 'uint8'),
-    run([x]) {
-      const [y, scale, zeroPoint] = quantizeByRange(tensorIn(x));
-      return [permuted(y, orderOf(x)), scale, zeroPoint];
-    },
+    expand: ([x], _, emit) => emit(QUANTIZE_BY_RANGE, [x, ...emit(FIND_RANGE, [x])], {}, 3),
   },
   MatMulInteger: {
     since: 10,
