@@ -4,6 +4,7 @@ import type { Tensor } from '@tensorflow/tfjs-core';
 import type { BackendWasm } from '../backend/backend';
 import { KERNELS } from '../backend/build_info';
 import { callKernel } from '../backend/call';
+import type { Patches } from './patches';
 import { kernelNamed } from './values';
 
 export const UNSEEN_DRAW =
@@ -13,7 +14,24 @@ export const UNSEEN_DRAW =
 /** More characters than any number's text has. */
 export const SEED_LENGTH = 32;
 
-const GENERATORS = ['AleaUniform', 'AleaNormal'].map(kernelNamed);
+/** The fields of tfjs's private classes UniformRandom and MPRandGauss. */
+export type RandomGenerator = Partial<Record<'min' | 'range' | 'mean' | 'stdDev' | 'truncated', unknown>>;
+
+/** Both classes assign their field `random` right after their call of Math.random, which is the only way to get at them. */
+export function watchForGenerators(patches: Patches, onGenerator: (generator: RandomGenerator) => void): void {
+  patches.add(Object.prototype, 'random', {
+    set(this: RandomGenerator, value: unknown): void {
+      Object.defineProperty(this, 'random', { value, writable: true, enumerable: true, configurable: true });
+      onGenerator(this);
+    },
+  });
+}
+
+/** Its values alone would not tell: a truncated normal often starts like a plain one. */
+function kernelLike({ min, range, mean, stdDev, truncated }: RandomGenerator): number | undefined {
+  if (min === 0 && range === 1) return kernelNamed('AleaUniform');
+  return mean === 0 && stdDev === 1 && !truncated ? kernelNamed('AleaNormal') : undefined;
+}
 
 /** As the generators take it. */
 export function seedText(draw: number): Int32Array {
@@ -26,18 +44,22 @@ export function seedText(draw: number): Int32Array {
 /** As Multinomial takes it. */
 export const seedWords = (draw: number): Int32Array => new Int32Array(Float64Array.of(draw).buffer);
 
-/** The kernel that makes the same tensor from the draw, if one does. */
-export function findGenerator(backend: BackendWasm, tensor: Tensor, draw: number): number | undefined {
-  if (tensor.dtype !== 'float32') return undefined;
+/** The kernel that does what the generator does, if there is one and it makes the same tensor from the draw. */
+export function findKernel(
+  backend: BackendWasm,
+  tensor: Tensor,
+  draw: number,
+  generator: RandomGenerator,
+): number | undefined {
+  const kernel = kernelLike(generator);
+  if (kernel === undefined || tensor.dtype !== 'float32') return undefined;
   const seed = { dataId: backend.write(seedText(draw), [SEED_LENGTH], 'int32'), shape: [SEED_LENGTH], dtype: 'int32' };
   try {
-    return GENERATORS.find((kernel) => {
-      const made = callKernel(backend, KERNELS[kernel], kernel, { seed } as never, { shape: tensor.shape });
-      const [ours, theirs] = [made as Tensor, tensor].map(({ dataId }) => backend.storageOf(dataId).address);
-      const isSame = backend.runtime.exports.blocks_equal(ours, theirs);
-      backend.disposeData((made as Tensor).dataId);
-      return isSame;
-    });
+    const made = callKernel(backend, KERNELS[kernel], kernel, { seed } as never, { shape: tensor.shape }) as Tensor;
+    const [ours, theirs] = [made, tensor].map(({ dataId }) => backend.storageOf(dataId).address);
+    const isSame = backend.runtime.exports.blocks_equal(ours, theirs);
+    backend.disposeData(made.dataId);
+    return isSame ? kernel : undefined;
   } finally {
     backend.disposeData(seed.dataId);
   }

@@ -2,7 +2,7 @@
 import { engine, env, getGradient, type KernelConfig, type Tensor, type Variable } from '@tensorflow/tfjs-core';
 import type { BackendWasm, Storage } from '../backend/backend';
 import { tfGlobal } from '../backend/tf_globals';
-import { Snapshot, type FieldRules } from './snapshot';
+import { Snapshot, type FieldRule } from './snapshot';
 
 /** It gets the backend, since a guard that held on to it would keep its heap alive. */
 type Check = (backend: BackendWasm) => boolean;
@@ -65,9 +65,10 @@ export class Guards {
     if (this.isNew(name)) this.add(() => env().get(name) === value);
   }
 
-  /** An optimizer or a model. */
-  addFields(owner: object, rules: FieldRules): void {
-    if (this.isNew(owner)) this.snapshots.push(new Snapshot(owner, rules));
+  /** False if the owner leads to more than a snapshot holds. */
+  addFields(owner: object, rule: FieldRule): boolean {
+    if (this.isNew(owner)) this.snapshots.push(new Snapshot(owner, rule));
+    return this.snapshots.every(({ isWhole }) => isWhole);
   }
 
   private isNew(subject: unknown): boolean {

@@ -28,6 +28,12 @@ export class Patches {
     Object.defineProperty(owner, name, describe(original));
   }
 
+  /** Does nothing if the property exists, or cannot be added. */
+  add(owner: object, name: string, descriptor: PropertyDescriptor): void {
+    if (!(name in owner) && Reflect.defineProperty(owner, name, { ...descriptor, configurable: true }))
+      this.undoing.push(() => Reflect.deleteProperty(owner, name));
+  }
+
   undo(): void {
     while (this.undoing.length > 0) this.undoing.pop()!();
   }

@@ -1,53 +1,53 @@
 // The fields of an object and of all that it leads to, as a trace found them.
 import { isTensor } from './structure';
 
-export interface FieldRules {
-  /** Fields that may change. */
-  ignored: RegExp;
-  /** Fields that must keep their object, whose own fields do not matter. */
-  shallow?: RegExp;
-}
+/** An ignored field may change. A shallow one must keep its object, whose own fields do not matter. */
+export type FieldRule = (owner: object, name: string) => 'ignored' | 'shallow' | undefined;
 
-/** A list or table with more entries, which are no objects, is data. Only its identity counts. */
-const MAX_ENTRIES = 256;
-/** A layer's field may lead to anything, such as the whole page. */
-const MAX_OBJECTS = 50_000;
+/** A layer's field may lead to anything, and every replay compares it all. */
+const MAX_VALUES = 2 ** 20;
 const IGNORED = Symbol();
 
-const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
-const valuesOf = (object: object): ArrayLike<unknown> =>
-  Array.isArray(object) || ArrayBuffer.isView(object) ? (object as ArrayLike<unknown>) : Object.values(object);
+const isList = (object: object): boolean => Array.isArray(object) || (ArrayBuffer.isView(object) && 'length' in object);
+const isCollection = (object: object): object is Set<unknown> => object instanceof Map || object instanceof Set;
+const namesOf = (object: object): string[] => (isList(object) || isCollection(object) ? [] : Object.keys(object));
+
+function valuesOf(object: object): ArrayLike<unknown> {
+  if (isList(object)) return object as ArrayLike<unknown>;
+  return isCollection(object) ? [...object.keys(), ...object.values()] : Object.values(object);
+}
 
 export class Snapshot {
-  private readonly objects: object[] = [];
-  private readonly values: unknown[][] = [];
+  readonly isWhole: boolean = true;
+  /** `field` is the last one on the way to the object. */
+  private readonly copies: { object: object; field: string; values: unknown[] }[] = [];
 
-  constructor(root: object, { ignored, shallow }: FieldRules) {
-    const found = new Set([root]);
-    for (const object of found) {
-      const values = valuesOf(object);
-      if (values.length > MAX_ENTRIES && !isObject(values[0])) continue;
-      const names = Object.keys(object);
-      const copy = Array.from(values, (value, i) => (ignored.test(names[i]) ? IGNORED : value));
-      this.objects.push(object);
-      this.values.push(copy);
-      copy.forEach((value, i) => {
-        if (isObject(value) && !isTensor(value) && !shallow?.test(names[i]) && found.size < MAX_OBJECTS)
-          found.add(value);
+  constructor(root: object, rule: FieldRule) {
+    const found = new Map([[root, '']]);
+    let count = 0;
+    for (const [object, field] of found) {
+      const present = valuesOf(object);
+      count += present.length;
+      this.isWhole = count <= MAX_VALUES;
+      if (!this.isWhole) break;
+      const names = namesOf(object);
+      const values = Array.from(present, (value, i) => {
+        const treatment = names[i] && rule(object, names[i]);
+        if (!treatment && typeof value === 'object' && value && !isTensor(value) && !found.has(value))
+          found.set(value, names[i] ?? field);
+        return treatment === 'ignored' ? IGNORED : value;
       });
+      this.copies.push({ object, field, values });
     }
   }
 
   /** The name of a field that has changed, if any has. */
   findChange(): string | undefined {
-    const { objects, values } = this;
-    for (let i = 0; i < objects.length; i++) {
-      const then = values[i];
-      const now = valuesOf(objects[i]);
-      if (now.length !== then.length) return Object.keys(objects[i])[then.length] ?? 'length';
-      for (let k = 0; k < then.length; k++) {
-        if (now[k] !== then[k] && then[k] !== IGNORED && !Object.is(now[k], then[k])) return Object.keys(objects[i])[k];
-      }
+    for (const { object, field, values } of this.copies) {
+      const now = valuesOf(object);
+      let i = 0;
+      while (i < values.length && (Object.is(now[i], values[i]) || values[i] === IGNORED)) i++;
+      if (i < values.length || i !== now.length) return namesOf(object)[i] ?? field;
     }
     return undefined;
   }

@@ -7,6 +7,8 @@ import { forEachTensor } from './structure';
 /** It yields nothing to offer a pause, or a promise whose value it needs. */
 export type Task<T> = Generator<Promise<unknown> | undefined, T, unknown>;
 
+type Scope = { track: Tensor[]; name: string; id: number };
+
 export function finishNow<T>(task: Task<T>): T {
   let step = task.next();
   while (!step.done) {
@@ -16,10 +18,10 @@ export function finishNow<T>(task: Task<T>): T {
 }
 
 /** No `tf.tidy` of the application's will dispose of the tensors that `work` leaves. */
-export function outsideScopes<T>(work: () => T): T {
+export function outsideScopes<T>(work: () => T, ownScope?: Scope): T {
   const { state } = engine();
   const { scopeStack, activeScope } = state;
-  Object.assign(state, { scopeStack: [], activeScope: null });
+  Object.assign(state, { scopeStack: ownScope ? [ownScope] : [], activeScope: ownScope ?? null });
   try {
     return work();
   } finally {
@@ -33,15 +35,17 @@ export function intoScope<T>(result: T): T {
   return result;
 }
 
-/** The task runs outside all scopes, and with the backend's flags as they are now. */
+/** The task runs with the backend's flags as they are now. The tensors that it leaves join the scope in which it ends. */
 export async function finishInBursts<T>(task: Task<T>): Promise<T> {
   const options = callOptions();
   const place = new Place();
+  const scope: Scope = { track: [], name: 'async', id: -1 };
   let resume = (): ReturnType<typeof task.next> => task.next();
   try {
     for (;;) {
       if (!place.isFirst() || isBurstOver()) await place.waitForBurst();
-      const step = outsideScopes(() => withCallOptions(options, resume));
+      const step = outsideScopes(() => withCallOptions(options, resume), scope);
+      scope.track = scope.track.filter((tensor) => !tensor.isDisposed);
       if (step.done) return step.value;
       resume = () => task.next();
       if (!step.value) continue;
@@ -54,6 +58,7 @@ export async function finishInBursts<T>(task: Task<T>): Promise<T> {
       place.enter();
     }
   } finally {
+    intoScope(scope.track.filter((tensor) => !tensor.isDisposed));
     place.leave();
   }
 }

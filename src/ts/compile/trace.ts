@@ -5,10 +5,11 @@ import type { BackendWasm } from '../backend/backend';
 import { KERNELS } from '../backend/build_info';
 import { acceptsOf, kernelIndexes, orderInputs } from '../backend/call';
 import { isList } from '../backend/record';
-import { findGenerator, SEED_LENGTH, seedText, seedWords, UNSEEN_DRAW } from './draws';
+import { findKernel, SEED_LENGTH, seedText, seedWords, UNSEEN_DRAW, type RandomGenerator } from './draws';
 import { Guards } from './guards';
 import { Holding } from './holding';
 import { CALL_OF, Log } from './log';
+import type { FieldRule } from './snapshot';
 import { isVariable, mapTensors, Signature } from './structure';
 import { Computation, kernelNamed, LARGE_CONSTANT, type Call, type Operand, type Supply, type Value } from './values';
 
@@ -51,6 +52,8 @@ export class Trace {
   drawCount = 0;
   /** The value of the next upload, if that is not a constant. */
   nextUpload: Value | undefined;
+  /** The one that was made since the last draw. */
+  generator: RandomGenerator | undefined;
 
   private readonly valueOfTensor = new WeakMap<Tensor, Value>();
   private valueCount = 0;
@@ -79,6 +82,16 @@ export class Trace {
     this.obstacle ||= obstacle;
   }
 
+  /** What a trace needs for itself may not fit the heap, which must not fail the function. */
+  attempt(work: () => void): void {
+    try {
+      if (!this.obstacle) work();
+    } catch (error) {
+      this.holding.free();
+      this.refuse((error as Error).message);
+    }
+  }
+
   onKernel(name: string, inputs: NamedTensorMap, attrs: NamedAttrMap, results: Tensor[]): void {
     const config = getKernel(name, 'wasm');
     const kernel = engine().backend === this.backend ? kernelIndexes.get(config.kernelFunc) : undefined;
@@ -102,9 +115,10 @@ export class Trace {
       call.attrs.seed = undefined;
     }
 
+    // For each result, the input whose data it shares, or -1.
     const aliased = results.map(({ dataId }) => tensors.findIndex((tensor) => tensor?.dataId === dataId));
-    const varies = call.inputs.map((input) => input?.value?.isConstant === false);
-    const isConstant = !varies.includes(true);
+    const isVarying = call.inputs.map((input) => input?.value?.isConstant === false);
+    const isConstant = !isVarying.includes(true);
     if (spec.isSizedByValues && this.isStretch && !isConstant) return this.refuse('its shape depends on data');
     call.outputs = results.map((tensor, i) => {
       if (aliased[i] >= 0) this.valueOfTensor.set(tensor, values[aliased[i]]!);
@@ -122,7 +136,8 @@ export class Trace {
     const made = call.outputs[0]?.value;
     if (made) made.isMask = name === 'OnesLike' || (name === 'Multiply' && values[0]?.isMask);
     // What only passes its input on has nothing to compute, and no values to refuse.
-    if (!aliased.includes(-1) && varies.every((isVarying, i) => !isVarying || aliased.includes(i))) return;
+    const readsVaryingInput = isVarying.some((varies, i) => varies && !aliased.includes(i));
+    if (!aliased.includes(-1) && !readsVaryingInput) return;
     if (isConstant) {
       for (const { value } of call.outputs) if (value) value.recipe = call;
     } else {
@@ -155,6 +170,7 @@ export class Trace {
   onDraw(draw: number): void {
     this.checkDraws();
     this.unusedDraw = draw;
+    this.generator = undefined;
   }
 
   /** Two traces of a coin toss would agree half of the time. */
@@ -193,9 +209,15 @@ export class Trace {
     this.checkLeftovers(tensors);
     const field = this.guards.findChangedField();
     if (field !== undefined) this.refuse(`it changes the field '${field}' of a layer or an optimizer`);
-    if (this.obstacle) return;
-    this.log.add('its result', text);
-    this.result = mapTensors(result, (tensor) => (this.addResult(tensor), tensor));
+    this.attempt(() => {
+      this.log.add('its result', text);
+      this.result = mapTensors(result, (tensor) => (this.addResult(tensor), tensor));
+    });
+  }
+
+  /** Ties the program to the fields of an optimizer or a model. */
+  guardFields(owner: object, rule: FieldRule): void {
+    if (!this.guards.addFields(owner, rule)) this.refuse('a layer or an optimizer holds too much data to be watched');
   }
 
   /** A value that is not a constant, and that no kernel makes. */
@@ -248,7 +270,7 @@ export class Trace {
   }
 
   private onRandomUpload(tensor: Tensor, draw: number): void {
-    const kernel = findGenerator(this.backend, tensor, draw);
+    const kernel = this.generator && findKernel(this.backend, tensor, draw, this.generator);
     if (kernel === undefined) return this.refuse(UNSEEN_DRAW);
     const seed = this.takeDraw(SEED_LENGTH, seedText);
     const outputs = [operandOf(tensor, this.addValueOf(tensor, false))];

@@ -2,6 +2,7 @@
 import { engine, env, Tensor, tidy, type Optimizer, type TensorContainer, type Variable } from '@tensorflow/tfjs-core';
 import { BackendWasm } from '../backend/backend';
 import { tfGlobal } from '../backend/tf_globals';
+import { watchForGenerators } from './draws';
 import { Patches } from './patches';
 import { replaceTensors, Signature } from './structure';
 import { Trace } from './trace';
@@ -69,7 +70,10 @@ function watchEngine(trace: Trace, patches: Patches): void {
     const prototype = Object.getPrototypeOf(anyVariable);
     after(prototype, 'assign', (_, [tensor], variable: Variable) => trace.onAssign(variable, tensor));
   }
-  after(Math, 'random', (draw) => trace.onDraw(draw));
+  after(Math, 'random', (draw) => {
+    trace.onDraw(draw);
+    watchForGenerators(patches, (generator) => (trace.generator = generator));
+  });
   patches.wrap(env(), 'get', (proceed, [name]) => {
     const value = proceed();
     if (reports.length === 0 && !ROUTINE_FLAGS.test(name)) trace.guards.addFlag(name, value);
@@ -82,16 +86,9 @@ function watchEngine(trace: Trace, patches: Patches): void {
   patches.replace(trace.backend, 'watcher', { onRead, onExpose: () => trace.refuse('it takes a view of the heap') });
 }
 
-/** What a trace needs for itself may not fit the heap, which must not fail the function. */
 function sendReports(trace: Trace, reports: (() => void)[]): void {
-  try {
-    for (const send of reports) if (!trace.obstacle) send();
-  } catch (error) {
-    trace.holding.free();
-    trace.refuse((error as Error).message);
-  } finally {
-    reports.length = 0;
-  }
+  for (const send of reports) trace.attempt(send);
+  reports.length = 0;
 }
 
 /** `work` may add patches of its own. A trace can be watched several times, with other code running in between. */

@@ -10,7 +10,8 @@ import type { Value } from './values';
 type Rates = { learningRate: unknown; c: Tensor };
 
 const BUILT_IN = ['Adadelta', 'Adagrad', 'Adam', 'Adamax', 'Momentum', 'RMSProp', 'SGD'];
-const FIELD_RULES = { ignored: /^(c|iterations_|learningRate)$/ };
+/** The fields that are watched one by one. */
+const WATCHED = ['c', 'iterations_', 'learningRate'];
 /** Stands for the rate on its way through a built-in optimizer, which only uploads it, or its negative. */
 const RATE_MARK = Math.fround(1.2345678e-37);
 
@@ -33,6 +34,29 @@ export function learnClassOf(optimizer: object): void {
 
 learnOptimizersOf(core);
 
+// A program keeps the closures of these three. Made in a method, they would keep the trace and its backend alive.
+
+function tieField({ guards }: Trace, optimizer: object, name: string, value: unknown): void {
+  guards.add(() => Reflect.get(optimizer, name) === value);
+}
+
+/** Gives a stand-in for the tensor. */
+function followRateTensor(trace: Trace, optimizer: object, tensor: Tensor): Tensor {
+  const rates = optimizer as Rates;
+  trace.guards.add(() => !rates.c.isDisposed);
+  return trace.askAnew(() => rates.c, tensor);
+}
+
+/** Gives the values of the rate and of its negative. */
+function followRate(trace: Trace, optimizer: object): Value[] {
+  const rates = optimizer as Rates;
+  trace.guards.add(() => typeof rates.learningRate === 'number');
+  return [
+    trace.addSupplied('float32', 1, () => Float32Array.of(rates.learningRate as number)),
+    trace.addSupplied('float32', 1, () => Float32Array.of(-(rates.learningRate as number))),
+  ];
+}
+
 export class OptimizerWatch {
   /** The optimizer whose built-in `applyGradients` is running. */
   private applying: Optimizer | undefined;
@@ -40,6 +64,8 @@ export class OptimizerWatch {
   private depth = 0;
   /** The lookups of variables by name, which every optimizer makes, that no known one accounts for. */
   private strayLookups = 0;
+  /** How many of those `variableGrads` makes: one for each variable. */
+  private expectedLookups = 0;
   /** What the last RATE_MARK stands for. */
   private markedRate = 0;
   private readonly rates = new Map<Optimizer, Value[]>();
@@ -64,7 +90,7 @@ export class OptimizerWatch {
   }
 
   checkLookups(): void {
-    if (this.strayLookups <= 0) return;
+    if (this.strayLookups <= this.expectedLookups) return;
     this.trace.refuse(
       'it looks up variables as an optimizer does, but through none that can be watched. ' +
         'If that comes from another copy of tfjs-core, pass that copy to compileTraining',
@@ -77,7 +103,7 @@ export class OptimizerWatch {
       patches.wrap(base, name, (proceed, _, optimizer) => this.inside(optimizer, proceed, false));
     let isCounting = false;
     patches.wrap(base, 'incrementIterations', (proceed, _, optimizer) => {
-      this.strayLookups = 0;
+      this.strayLookups = this.expectedLookups = 0;
       this.watch(optimizer);
       trace.steppedOptimizers.push(optimizer);
       trace.log.add("an optimizer's step", optimizer);
@@ -97,10 +123,9 @@ export class OptimizerWatch {
     const { state } = core.engine();
     const counting = new Proxy(state.registeredVariables, {
       get: (variables, name) => (this.depth === 0 && this.strayLookups++, Reflect.get(variables, name)),
-      // `variableGrads` looks up every variable once.
       ownKeys: (variables) => {
         this.checkLookups();
-        if (this.depth === 0) this.strayLookups = -Object.keys(variables).length;
+        if (this.depth === 0) [this.strayLookups, this.expectedLookups] = [0, Object.keys(variables).length];
         return Reflect.ownKeys(variables);
       },
     });
@@ -124,23 +149,21 @@ export class OptimizerWatch {
   private watch(optimizer: Optimizer): void {
     if (this.trace.optimizers.has(optimizer)) return;
     this.trace.optimizers.add(optimizer);
-    this.trace.guards.addFields(optimizer, FIELD_RULES);
-    const rates = optimizer as unknown as Rates;
+    this.trace.guardFields(optimizer, (owner, name) =>
+      owner === optimizer && WATCHED.includes(name) ? 'ignored' : undefined,
+    );
     this.watchRate(optimizer, 'learningRate', (rate) => {
       this.markedRate = rate as number;
       return typeof rate === 'number' && RATE_MARK;
     });
     let standIn: Tensor | undefined;
-    this.watchRate(optimizer, 'c', (rate) => {
-      if (!standIn) this.trace.guards.add(() => !rates.c.isDisposed);
-      return (standIn ||= this.trace.askAnew(() => rates.c, rate as Tensor));
-    });
+    this.watchRate(optimizer, 'c', (rate) => (standIn ||= followRateTensor(this.trace, optimizer, rate as Tensor)));
   }
 
   /** A built-in step gets `standInFor(rate)`, if there is one. Any other use of the field ties the program to its value. */
   private watchRate(optimizer: Optimizer, name: keyof Rates, standInFor: (rate: unknown) => unknown): void {
     const { trace } = this;
-    const tie = (rate: unknown): unknown => (trace.guards.add(() => Reflect.get(optimizer, name) === rate), rate);
+    const tie = (rate: unknown): unknown => (tieField(trace, optimizer, name, rate), rate);
     this.patches.redefine(optimizer, name, (field) => ({
       get: (): unknown => {
         const rate = field.get ? field.get.call(optimizer) : field.value;
@@ -157,13 +180,7 @@ export class OptimizerWatch {
   /** Gives the contents that `mark` stands for. */
   private uploadRate(mark: number): Float32Array {
     const optimizer = this.applying!;
-    if (!this.rates.has(optimizer)) {
-      const rates = optimizer as unknown as Rates;
-      const supplied = (sign: number): Value =>
-        this.trace.addSupplied('float32', 1, () => Float32Array.of(sign * (rates.learningRate as number)));
-      this.trace.guards.add(() => typeof rates.learningRate === 'number');
-      this.rates.set(optimizer, [supplied(1), supplied(-1)]);
-    }
+    if (!this.rates.has(optimizer)) this.rates.set(optimizer, followRate(this.trace, optimizer));
     this.trace.nextUpload = this.rates.get(optimizer)![mark > 0 ? 0 : 1];
     return Float32Array.of(Math.sign(mark) * this.markedRate);
   }

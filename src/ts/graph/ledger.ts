@@ -47,8 +47,9 @@ export class Ledger {
   private readonly countDown = (tensor: Tensor): void => {
     const count = this.counts.get(tensor);
     if (count === undefined) return;
-    if (count > 1) return void this.counts.set(tensor, count - 1);
-    if (!tensor.kept) tensor.dispose();
+    // A list may let go of a kept tensor later, without disposing of it.
+    if (count > 1 || tensor.kept) return void this.counts.set(tensor, count - 1);
+    tensor.dispose();
     this.counts.delete(tensor);
   };
 }

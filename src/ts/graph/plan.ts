@@ -61,7 +61,7 @@ export class Plan {
     const { parts, settled } = schedule(this.graph, this.nodes, (node) => node.cut ?? this.foundCuts.get(node));
     const former = new Map(this.legs.flatMap((leg) => (leg instanceof Stretch ? [[leg.part.nodes[0], leg]] : [])));
     const onCut = (node: GraphNode, reason: string): void => {
-      this.isCurrent &&= this.foundCuts.has(node);
+      if (!this.foundCuts.has(node)) this.isCurrent = false;
       this.foundCuts.set(node, reason);
     };
     this.legs = parts.map((part) => {

@@ -43,11 +43,11 @@ export class Stretch {
   private readonly settledInputs: number[];
   private readonly dyingInputs: number[];
 
-  /** With `hasRun`, its nodes have run as parts of another stretch, so that its first call is not their first. */
+  /** With `tracesAtOnce`, its nodes have run as parts of another stretch, which counts as its first call. */
   constructor(
     readonly part: Part,
     settled: Set<number>,
-    private hasRun: boolean,
+    private tracesAtOnce: boolean,
     private readonly onCut: (node: GraphNode, reason: string) => void,
   ) {
     const dying = new Set(part.dying.flat());
@@ -65,8 +65,8 @@ export class Stretch {
     const contents = shapes.map((tensor) => new Uint8Array(tensor.dataSync().buffer)).join(';');
     const entry = this.cache.lookUp(text + contents, backend);
     const { program } = entry;
-    if (this.hasRun) entry.calls++;
-    this.hasRun = false;
+    if (this.tracesAtOnce) entry.calls++;
+    this.tracesAtOnce = false;
 
     if (program && !program.passesOnAlike(tensors)) {
       yield* this.runPlainly(values, execution, 'it passes on an input, which was not kept alike when it was traced');

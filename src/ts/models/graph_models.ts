@@ -1,5 +1,5 @@
 // Sends the calls of a GraphModel through the graph runner. The model's own code still checks and names the tensors.
-import { clone, dispose, env, type NamedTensorMap, type Tensor } from '@tensorflow/tfjs-core';
+import { clone, dispose, engine, env, tidy, type NamedTensorMap, type Tensor } from '@tensorflow/tfjs-core';
 import { explanationOf } from '../compile/compile';
 import { isTensor, mapTensors, Signature } from '../compile/structure';
 import { outsideScopes } from '../compile/tasks';
@@ -28,6 +28,19 @@ function routeFor(executor: Executor, inputs: string[], outputs: string[]): Rout
   }
 }
 
+/** Keeps the data of tensors that the application may dispose of during a call. Clones would cost far more. */
+function holdData(tensors: Tensor[]): () => void {
+  const { tensorInfo } = engine().state;
+  const live = tensors.filter((tensor) => !tensor.isDisposed).map(({ dataId }) => dataId);
+  for (const dataId of live) tensorInfo.get(dataId)?.backend.incRef(dataId);
+  return () => {
+    for (const dataId of live) {
+      const backend = tensorInfo.get(dataId)?.backend;
+      if (backend?.disposeData(dataId)) engine().removeDataId(dataId, backend);
+    }
+  };
+}
+
 /** Takes the place of an executor's `execute` and `executeAsync`. A model that loads again gets another executor. */
 class CompiledExecutor {
   private readonly routes = new Map<string, Route>();
@@ -40,17 +53,17 @@ class CompiledExecutor {
     executor.execute = (inputs, outputs): Tensor[] => {
       const call = this.prepare(inputs, outputs, false);
       if (!call) return execute.call(executor, inputs, outputs);
-      return call.runner.run(call.tensors, {
-        state: new CallState(executor, call.tensors),
-        passesOn: true,
-      }) as Tensor[];
+      const options = { state: new CallState(executor, call.tensors), passesOn: true };
+      // The application's own nodes count on it.
+      return tidy(() => call.runner.run(call.tensors, options) as Tensor[]);
     };
     executor.executeAsync = async (inputs, outputs): Promise<Tensor[]> => {
       const call = this.prepare(inputs, outputs, true);
       if (!call) return executeAsync.call(executor, inputs, outputs);
       const isHandle = ({ id }: Tensor): boolean => id in executor._resourceManager.hashTableMap;
       const state = new CallState(executor, call.tensors);
-      const results = (await call.runner.runAsync(call.tensors, { state, isHandle })) as Tensor[];
+      const release = holdData(call.lowering.weights.map(([, , weight]) => weight));
+      const results = (await call.runner.runAsync(call.tensors, { state, isHandle }).finally(release)) as Tensor[];
       const missing = outputs.filter((_, i) => !results[i]);
       if (missing.length === 0) return results;
       dispose(results);
@@ -69,7 +82,7 @@ class CompiledExecutor {
     given: NamedTensorMap,
     wanted: string[],
     isAsync: boolean,
-  ): { runner: GraphRunner; tensors: Tensor[] } | undefined {
+  ): (Exclude<Route, string> & { tensors: Tensor[] }) | undefined {
     const { model, executor } = this;
     const inputs = executor.mapInputs(given);
     const tensors = Object.values(inputs);
@@ -82,7 +95,7 @@ class CompiledExecutor {
     }
     explanations.set(model, () => chosen.runner.explain());
     activeTrace?.guards.add(() => model.executor === executor && chosen.lowering.hasSameWeights());
-    return { runner: chosen.runner, tensors };
+    return { ...chosen, tensors };
   }
 
   private findRoute(inputs: NamedTensorMap, wanted: string[]): Route {
@@ -133,8 +146,11 @@ export function patchGraphModel(prototype: Methods<GraphModel>): void {
     if (!model.initializer && !model.resourceIdToCapturedInput) model.setResourceIdToCapturedInput?.([]);
     return model.initializer && !model.resourceIdToCapturedInput ? callWithClones(call, args) : call(args);
   });
+  const disposePlainly = prototype.dispose;
   wrap(prototype, 'dispose', (model, call, args) => {
     const compiled = compiledExecutors.get(model);
-    return compiled ? compiled.dispose(() => call(args)) : call(args);
+    // The model may have loaded again by the time that its calls have ended.
+    const asItIs = Object.assign(Object.create(model), model);
+    return compiled ? compiled.dispose(() => disposePlainly.call(asItIs)) : call(args);
   });
 }

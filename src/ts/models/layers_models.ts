@@ -1,7 +1,7 @@
 // Compiles the inference and the training steps of a LayersModel.
 import type { Tensor } from '@tensorflow/tfjs-core';
 import { Compiler, explanationOf } from '../compile/compile';
-import type { FieldRules } from '../compile/snapshot';
+import type { FieldRule } from '../compile/snapshot';
 import { activeTrace, type AnyFunction } from '../compile/watch';
 import { learnClassOf } from '../compile/watch_optimizers';
 import { explanations, wrap, type Methods } from './patching';
@@ -18,14 +18,30 @@ interface LayersModel {
 
 const anyOf = (names: string): RegExp => new RegExp(`^(${names.trim().split(/\s+/).join('|')})$`);
 
+/** Each class is known by a field of its own. No step reads its `ignored` fields, apart from the masks, which it makes anew. */
+const CLASSES = [
+  {
+    mark: 'inboundNodes',
+    ignored: anyOf('_refCount'),
+    shallow: anyOf(`
+    \\w+Initializer (in|out)boundNodes _addedWeightNames batchInputShape inputSpec`),
+  },
+  { mark: 'recurrentDropout', ignored: anyOf('dropoutMask recurrentDropoutMask') },
+  // A model's wiring is fixed, and its optimizer is guarded when it is used.
+  {
+    mark: 'containerNodes',
+    ignored: anyOf('history isTraining stopTraining_ testFunction'),
+    shallow: anyOf(`
+    (in|out)putLayers\\w* (in|out)putNames (in|out)puts containerNodes feed\\w+(Names|Shapes) internal\\w+
+    (layers|nodes)ByDepth optimizer_`),
+  },
+];
+
 /** Every other field of a model, of its layers and of what they hold is guarded, those of custom layers too. */
-const FIELD_RULES: FieldRules = {
-  // No step reads these, apart from the masks, which it makes anew.
-  ignored: anyOf('_refCount dropoutMask history isTraining recurrentDropoutMask stopTraining_ testFunction'),
-  // The wiring, what only serves to build a layer, and the optimizer, which is guarded when it is used.
-  shallow: anyOf(`
-    \\w+Initializer (in|out)boundNodes (in|out)putLayers\\w* (in|out)putNames (in|out)puts _addedWeightNames
-    batchInputShape feed\\w+(Names|Shapes) inputSpec internal\\w+ (layers|nodes)ByDepth optimizer_`),
+const fieldRule: FieldRule = (owner, name) => {
+  const classes = CLASSES.filter(({ mark }) => mark in owner);
+  if (classes.some(({ ignored }) => ignored.test(name))) return 'ignored';
+  return classes.some(({ shallow }) => shallow?.test(name)) ? 'shallow' : undefined;
 };
 
 const compilers = new WeakMap<LayersModel, Map<string, Compiler>>();
@@ -36,7 +52,7 @@ function compilerOf(model: LayersModel, method: string, make: () => AnyFunction)
   const known = compilers.get(model)!;
   if (!known.has(method)) {
     const fn = make();
-    const guarded: AnyFunction = (...args) => (activeTrace?.guards.addFields(model, FIELD_RULES), fn(...args));
+    const guarded: AnyFunction = (...args) => (activeTrace?.guardFields(model, fieldRule), fn(...args));
     known.set(method, new Compiler(guarded));
   }
   return known.get(method)!;

@@ -166,7 +166,7 @@ class Builder {
     const { lowering } = this;
     const called = (role: string): Graph => lowering.functionNamed(node.attrParams[role].value as string);
     const cut = CUTS[node.category!];
-    lowering.isAsynchronous ||= cut !== undefined;
+    lowering.isAsynchronous ||= cut !== undefined && this.source === lowering.executor.graph;
     if (['Const', 'Placeholder'].includes(node.op)) throw new Error(`'${node.name}' has no value`);
     switch (node.category === 'control' && node.op.replace('Stateless', '')) {
       case 'Enter':

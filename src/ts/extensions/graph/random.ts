@@ -3,7 +3,7 @@ import { activeTrace } from '../../compile/watch';
 import type { GraphNode } from './converter';
 import { anyRank, int, numberOf, numbersOf, tf, type Attrs, type Definition, type Family, type Tensor } from './node';
 
-/** The float32 below 1. A draw above it could round to 1. */
+/** The float32 below 1. A draw can round to 1, which TensorFlow never gives. */
 const BELOW_ONE = 1 - 2 ** -24;
 
 const isSeeded = ({ seed, seed2 }: Attrs): boolean => Boolean(seed || seed2);
@@ -40,7 +40,9 @@ export function randomNodes(): Family {
       return tf.gather(x, tf.topk(keys, keys.size).indices);
     }),
     RandomStandardNormal: random(([shape], seed) => tf.randomNormal(numbersOf(shape), 0, 1, 'float32', seed)),
-    RandomUniform: random(([shape], seed) => tf.randomUniform(numbersOf(shape), 0, BELOW_ONE, 'float32', seed)),
+    RandomUniform: random(([shape], seed) =>
+      tf.minimum(tf.randomUniform(numbersOf(shape), 0, 1, 'float32', seed), BELOW_ONE),
+    ),
     RandomUniformInt: random(([sizes, minval, maxval], seed) => {
       const [shape, low, high] = [numbersOf(sizes), numberOf(minval, 'minval'), numberOf(maxval, 'maxval')];
       if (low >= high && !shape.includes(0)) throw new Error(`minval ${low} must be less than maxval ${high}`);
