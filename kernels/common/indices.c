@@ -24,6 +24,13 @@ static Status refuse_tuple(const int32_t* tuple, int32_t depth, const Shape* sha
   return fail("the index %s is outside the shape %s", shape_text(&index), shape_text(shape));
 }
 
+bool is_sorted_within(const int32_t* indices, int32_t count, int32_t most) {
+  if (count == 0) return true;
+  int32_t descents = 0;
+  for (int32_t i = 1; i < count; i++) descents += indices[i] < indices[i - 1];
+  return descents == 0 && indices[0] >= 0 && indices[count - 1] <= most;
+}
+
 Status flatten_indices(Scratch* scratch, const int32_t* tuples, int32_t count, int32_t depth, const Shape* shape,
                        const int32_t** slices) {
   if (depth == 1) {

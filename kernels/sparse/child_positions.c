@@ -1,7 +1,6 @@
 // ChildPositions: goes down one axis of a tensor. The child with index k of a flat position p is p + k * stride. Each
 // parent has all `length` children, or those of its segment of `indices`, as a row has in CSR.
 #include "kernels/common/indices.h"
-#include "kernels/sparse/sorted.h"
 #include "runtime/kernel.h"
 #include "simd/simd.h"
 
@@ -23,7 +22,7 @@ static Status prepare(Op* op) {
   if (segments) {
     const int32_t* bounds = segments->data;
     ENSURE(segments->size - 1 == parents && bounds[0] == 0 && bounds[parents] == indices->size &&
-               is_sorted_within(segments, indices->size),
+               is_sorted_within(segments->data, segments->size, indices->size),
            "segments must be %d bounds that rise from 0 to %d", parents + 1, indices->size);
     ENSURE(find_outside(indices->data, indices->size, plan->length) < 0, "an index is not in [0, %d)", plan->length);
   }

@@ -1,7 +1,6 @@
 // RaggedGather: selects rows of a ragged tensor, which is dense values under nested row splits.
 #include "engines/copy/copy_plane.h"
 #include "kernels/common/indices.h"
-#include "kernels/sparse/sorted.h"
 #include "runtime/kernel.h"
 
 enum { VALUES, INDICES, FIRST_SPLITS };
@@ -59,7 +58,8 @@ static Status check_splits(const Op* op) {
     ENSURE_VERBATIM(splits->size > 0, "Ragged splits may not be empty");
     ENSURE_VERBATIM(split[0] >= 0, "Ragged splits must be non-negative");
     ENSURE_VERBATIM(split[splits->size - 1] <= rows, "Ragged splits must not point past values");
-    ENSURE_VERBATIM(is_sorted_within(splits, rows), "Ragged splits must be sorted in ascending order");
+    ENSURE_VERBATIM(is_sorted_within(splits->data, splits->size, rows),
+                    "Ragged splits must be sorted in ascending order");
     rows = splits->size - 1;
   }
   const Tensor* indices = op_input(op, INDICES);

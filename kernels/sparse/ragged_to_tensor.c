@@ -3,6 +3,7 @@
 
 #include "engines/broadcast/broadcast.h"
 #include "engines/copy/copy.h"
+#include "kernels/common/indices.h"
 #include "kernels/sparse/sorted.h"
 #include "runtime/kernel.h"
 
@@ -52,12 +53,12 @@ static Status read_levels(const Op* op, Ragged* ragged) {
     ENSURE(has_row_ids || take_word(&types, "ROW_SPLITS"), "rowPartitionTypes[%d] must be %s or ROW_SPLITS", position,
            position > 0 ? "VALUE_ROWIDS" : "FIRST_DIM_SIZE");
     if (has_row_ids) {
-      ENSURE(is_sorted_within(partition, rows - 1), "rowPartitionTensors[%d] must be sorted row ids in [0, %d)",
-             position, rows);
+      ENSURE(is_sorted_within(partition->data, partition->size, rows - 1),
+             "rowPartitionTensors[%d] must be sorted row ids in [0, %d)", position, rows);
       rows = partition->size;
     } else {
       ENSURE(partition->size > 0 && partition->size - 1 <= rows && numbers[0] == 0 &&
-                 is_sorted_within(partition, INT32_MAX),
+                 is_sorted_within(partition->data, partition->size, INT32_MAX),
              "rowPartitionTensors[%d] must be the sorted splits of at most %d rows, from 0 on", position, rows);
       rows = numbers[partition->size - 1];
     }

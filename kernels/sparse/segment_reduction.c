@@ -103,7 +103,7 @@ static Status prepare(Op* op) {
   ENSURE_VERBATIM(last >= 0 || ids->size == 0, "segment ids must be >= 0");
   Shape shape = {0};
   TRY(shape_append(&shape, last + 1LL));
-  if (!is_sorted_within(ids, last)) return refuse_ids(ids, last + 1);
+  if (!is_sorted_within(ids->data, ids->size, last)) return refuse_ids(ids, last + 1);
   const int32_t outside = find_outside(indices->data, indices->size, data->shape.dims[0]);
   ENSURE(outside < 0, "indices[%d] == %d out of range [0, %d)", outside, ((const int32_t*)indices->data)[outside],
          data->shape.dims[0]);

@@ -16,12 +16,3 @@ static inline int32_t count_below(const Tensor* ids, int32_t id) {
   }
   return low;
 }
-
-// Whether the int32 `ids` never decrease, and lie in [0, most].
-static inline bool is_sorted_within(const Tensor* ids, int32_t most) {
-  const int32_t* id = ids->data;
-  if (ids->size == 0) return true;
-  int32_t descents = 0;
-  for (int32_t i = 1; i < ids->size; i++) descents += id[i] < id[i - 1];
-  return descents == 0 && id[0] >= 0 && id[ids->size - 1] <= most;
-}
