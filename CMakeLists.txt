@@ -40,9 +40,10 @@ file(GLOB PLANNERS CONFIGURE_DEPENDS
 list(FILTER PLANNERS EXCLUDE REGEX "/replay\\.c$")
 file(GLOB DISPATCHERS CONFIGURE_DEPENDS
   src/cc/base/*.c src/cc/runtime/*.c src/cc/engines/window.c src/cc/engines/copy/copy.c src/cc/engines/gemm/method.c
+  src/cc/engines/sparse/matrix.c src/cc/engines/sparse/product.c src/cc/engines/sparse/xnnpack.c
   src/cc/program/replay.c kernels/common/window_attrs.c kernels/conv/forward.c kernels/conv/method.c
   kernels/conv/gradient/kernels.c kernels/conv/winograd/cost.c kernels/elementwise/bias_activation.c
-  kernels/linalg/einsum.c kernels/linalg/matmul.c kernels/quantized/*.c src/cc/engines/gemm/byte_packing.c
+  kernels/linalg/einsum.c kernels/linalg/*matmul.c kernels/quantized/*.c src/cc/engines/gemm/byte_packing.c
   kernels/shape/*.c kernels/sparse/*.c)
 list(FILTER DISPATCHERS EXCLUDE REGEX "/(decode|sequence|segment_reduction)\\.c$")
 set_property(SOURCE ${DISPATCHERS} APPEND PROPERTY COMPILE_OPTIONS -Os)

@@ -6,6 +6,7 @@ const QUANTISED = 'it serves the quantised weights of a file, which are not trai
 const SEARCH = 'its results come from a greedy search';
 const NO_INPUT = 'it takes no tensor';
 const NOT_IMPLEMENTED = 'not implemented';
+const PACKED = 'it serves the packed weights of a file';
 const SEED_ONLY = 'its only input is a seed';
 const TEXT = 'it works on strings';
 const NO_CLOSED_FORM = 'it has no closed form';
@@ -30,6 +31,8 @@ export const WITHOUT_GRADIENT = {
   NibbleMatMul: QUANTISED,
   NonMaxSuppressionV5: SEARCH,
   PackBytes: QUANTISED,
+  PackSparseMatrix: PACKED,
+  PackedSparseMatMul: PACKED,
   RaggedRange: "its inputs' values set its length",
   Range: NO_INPUT,
   StaticRegexReplace: TEXT,
