@@ -1,5 +1,5 @@
-// Makes a file's constants at load, each once and in the form that its operator takes. Every constant becomes dense, and
-// a quantised one float32.
+// Makes a file's constants at load, each once and in the form that its operator takes. Unless its form decodes it, a
+// constant becomes dense, and a quantised one float32.
 import { add, cast, less, mul, scalar, unstack, type Tensor } from '@tensorflow/tfjs-core';
 import { dequantize } from '../quantization';
 import { decodeTensor, dtypeOf, type StoredType, type Weights } from '../weights';
@@ -9,7 +9,11 @@ import { spoiled } from './table';
 import { integer, kernel, reshape } from './tensors';
 
 /** Makes what an operator takes from some of its inputs: at load if those are constants, and else in a node. */
-export type Form = (...tensors: Tensor[]) => Tensor;
+export interface Form {
+  (...tensors: Tensor[]): Tensor;
+  /** For a form of constants alone: reads each from the file, if not as dense real numbers. */
+  decode?(constant: FileTensor): Tensor;
+}
 
 export const AS_STORED: Form = (tensor) => tensor;
 
@@ -77,6 +81,6 @@ export class Constants {
   /** The one place that decides how a weight is held. */
   make(form: Form, sources: FileTensor[]): Tensor {
     for (const { shape } of sources) this.allow(shape);
-    return this.weights.keep(() => form(...sources.map(decodeReals)));
+    return this.weights.keep(() => form(...sources.map(form.decode ?? decodeReals)));
   }
 }

@@ -4,7 +4,7 @@ import type { Weights } from '../weights';
 import { Constants } from './constants';
 import { CUSTOM_OPERATORS } from './custom';
 import type { FileGraph, FileNode, FileTensor, TFLiteFile } from './file';
-import { operandsOf, prepareNode } from './nodes';
+import { chooseVariant, operandsOf, prepareNode } from './nodes';
 import { BUILTINS } from './operators';
 import { State } from './state';
 import { Values } from './values';
@@ -60,11 +60,12 @@ export class GraphBuilder {
       const refuse = (what: string): void => void this.refusals.add(`${node.name} with ${what}`);
       if (isDecoded && isDecoded.obstacle) refuse(isDecoded.obstacle);
       if (isDecoded || absorbed.has(node)) continue;
-      const operator = (node.isCustom ? CUSTOM_OPERATORS : BUILTINS).get(node.name);
-      if (!operator) {
+      const general = (node.isCustom ? CUSTOM_OPERATORS : BUILTINS).get(node.name);
+      if (!general) {
         this.refusals.add(node.isCustom ? `the custom operator ${node.name}` : node.name);
         continue;
       }
+      const operator = chooseVariant(node, general, values);
       const follower = followers.get(node.outputs[0]);
       const prepared = prepareNode(node, operator, follower, { state: this.state, subgraph, refuse });
       if (follower && prepared.outputs[0] === follower.outputs[0].index) absorbed.add(follower);

@@ -63,6 +63,12 @@ function completeRun(name: string, run: Run, outputs: FileTensor[], steps: Step[
   };
 }
 
+export function chooseVariant(node: FileNode, operator: Operator, values: Values): Operator {
+  const weights = node.inputs[1] && values.constantBehind(node.inputs[1]);
+  const variant = weights && operator.variants?.map((offer) => offer(node, weights)).find(Boolean);
+  return { ...operator, ...variant };
+}
+
 /** Checks a node, and gives all of it but its values. `follower` is an activation that takes its only result. */
 export function prepareNode(
   node: FileNode,

@@ -3,7 +3,7 @@ import type { Tensor } from '@tensorflow/tfjs-core';
 import type { Graph, GraphNode } from '../../graph/nodes';
 import type { Form } from './constants';
 import type { FusedActivation } from './endings';
-import type { FileTensor } from './file';
+import type { FileNode, FileTensor } from './file';
 import type { Fields, Options } from './options';
 import type { State } from './state';
 
@@ -43,12 +43,17 @@ export interface Operator<F extends Fields = Fields> extends Pick<GraphNode, 'cu
   clampsItself?: boolean;
   /** It works on the integers of quantised tensors, and not on the real numbers. */
   takesIntegers?: boolean;
+  /** The first that suits a node serves it. */
+  variants?: Variant[];
   run?(inputs: Tensor[], options: Options<F>): Tensor | Tensor[];
   /** The message of an error counts as a refusal. */
   prepare?(site: Site<F>): Run;
   /** For one that has subgraphs, or values that are not tensors. */
   control?(site: Site<F>): Pick<GraphNode, 'run' | 'hasEffects'>;
 }
+
+/** Another way to run a node whose input 1 equals the stored constant `weights`, or undefined if it does not suit. */
+export type Variant = (node: FileNode, weights: FileTensor) => Pick<Operator, 'operands' | 'prepare'> | undefined;
 
 export type Operators = Record<string, Operator>;
 
