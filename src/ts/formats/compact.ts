@@ -37,7 +37,7 @@ export const byteRangeOf = ({ type, scale, zeroPoint }: Quantization): number[] 
  * Whether a pointwise convolution is faster on integers than on float32. It saves a part of each of its depth * columns
  * terms, but pays to quantise each input and to scale each result. The costs are in terms, as measured on x86.
  */
-export const integersPay = (depth: number, columns: number): boolean => depth * columns > 50 * depth + 90 * columns;
+export const integersPay = (depth: number, columns: number): boolean => depth * columns > 60 * (depth + columns);
 
 /** Whether each row of a table is whole words, and would grow if it were decoded. */
 export function isCompactTable(type: string, [rows, ...row]: number[]): boolean {

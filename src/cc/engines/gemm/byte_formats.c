@@ -35,8 +35,9 @@ ALWAYS_INLINE void multiply_panels(bool quads, int rows, size_t columns, size_t 
     UNROLL for (int r = 0; r < rows; r++) {
       a[r] = first_row + r * a_stride;
       const v128_t zero_point = wasm_v128_load32_splat(&parameters[r].zero_point);
-      UNROLL for (int half = 0; half < 2; half++) sums[r][half] =
-          wasm_i32x4_mul(zero_point, wasm_v128_load(w + 16 * half));
+      UNROLL for (int half = 0; half < 2; half++) {
+        sums[r][half] = quads ? wasm_i32x4_mul(zero_point, wasm_v128_load(w + 16 * half)) : splat(0);
+      }
     }
     const char* from = w + 32;
     w += 8 * (depth + BYTE_COLUMN_EXTRA);

@@ -24,8 +24,8 @@ typedef struct {
   uint8_t panel_columns;
   uint8_t run;       // how many weights of a column are adjacent
   bool is_rotated;   // within 8 of the depth, each column starts one run further on than the one before it
-  bool takes_int16;  // as the rows' values, and else bytes
-  // What is subtracted from the rows' values, which lie from 0 to 255, and from their zero points.
+  bool takes_int16;  // the rows' values less their zero point, and else bytes
+  // What is subtracted from such bytes, which lie from 0 to 255, and from their zero points.
   uint8_t offset;
 } ByteFormat;
 

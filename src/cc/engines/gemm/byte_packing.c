@@ -1,7 +1,7 @@
 // Packs 8-bit weights, in squares of 8 of the depth by 8 columns.
 #include "engines/copy/copy_plane.h"
 #include "engines/gemm/bytes.h"
-#include "simd/simd.h"
+#include "engines/gemm/lanes.h"
 
 typedef union {
   v128_t vectors[4];
@@ -61,7 +61,7 @@ static bool store_for_each_column(float* to, const Tensor* values, const ByteLay
   v128_t bits = splat(0);
   for (int32_t i = 0; i < layout->padded_columns; i += 4) {
     const float* from = values->data;
-    const v128_t given = values->size == 1 ? splat(*from) : wasm_v128_load(from + min_i32(i, layout->columns));
+    const v128_t given = values->size == 1 ? splat(*from) : load_or_zeros(from, i, layout->columns);
     const v128_t stored = wasm_v128_and(wasm_f32x4_sub(given, splat((float)offset)), first_lanes(layout->columns - i));
     wasm_v128_store(to + i, stored);
     bits = wasm_v128_or(bits, stored);

@@ -3,8 +3,8 @@
 #include "engines/gemm/bytes.h"
 
 #include "base/parallel.h"
+#include "engines/gemm/lanes.h"
 #include "engines/gemm/tile.h"
-#include "simd/simd.h"
 
 // A block of weights and a group of quantised rows each take about this much of L2.
 #define BLOCK_BYTES (256 * 1024)
@@ -33,12 +33,9 @@ NOINLINE ByteRange range_of(const float* values, int32_t count) {
   v128_t high = splat(0);
   v128_t nans = splat(0);
   NO_UNROLL for (int32_t i = 0; i < count; i += 8) {
-    v128_t x = wasm_v128_load(values + i);
-    v128_t y = count - i > 4 ? wasm_v128_load(values + i + 4) : x;
-    if (count - i < 8) {
-      x = wasm_v128_and(x, first_lanes(count - i));
-      y = wasm_v128_and(y, first_lanes(count - i - 4));
-    }
+    const bool is_whole = count - i >= 8;
+    const v128_t x = is_whole ? wasm_v128_load(values + i) : load_or_zeros(values, i, count);
+    const v128_t y = is_whole ? wasm_v128_load(values + i + 4) : load_or_zeros(values, i + 4, count);
     low = wasm_f32x4_pmin(low, wasm_f32x4_pmin(x, y));
     high = wasm_f32x4_pmax(high, wasm_f32x4_pmax(x, y));
     nans = wasm_v128_or(nans, wasm_v128_or(wasm_f32x4_ne(x, x), wasm_f32x4_ne(y, y)));
@@ -60,26 +57,31 @@ NOINLINE static int32_t quantize_run(const ByteFormat* format, int8_t* to, const
   const v128_t scales = splat(scale);
   const v128_t low = splat((float)-zero_point);
   const v128_t high = splat((float)(255 - zero_point));
-  const v128_t offset = wasm_i16x8_splat((int16_t)(zero_point - format->offset));
   const bool takes_int16 = format->takes_int16;
+  const v128_t offset = wasm_i8x16_splat((int8_t)(zero_point - format->offset));
+  // Adding 1.5 * 2^23 rounds to a whole number, and leaves that in the low bits.
+  v128_t rounder = splat(0x1.8p23F);
+  OPAQUE(rounder);
   v128_t sums = splat(0);
   NO_UNROLL for (int32_t i = 0; i < padded; i += 8) {
-    v128_t steps[2];
-    UNROLL for (int half = 0; half < 2; half++) {
-      const int32_t left = count - i - 4 * half;
-      v128_t x = left > 0 ? wasm_v128_load(from + i + 4 * half) : splat(0);
-      if (left < 4) x = wasm_v128_and(x, first_lanes(left));
-      // Adding 1.5 * 2^23 rounds to a whole number, and leaves that in the low bits. A NaN becomes the lowest value.
-      const v128_t bounded = wasm_f32x4_pmin(high, wasm_f32x4_pmax(low, wasm_f32x4_div(x, scales)));
-      steps[half] = wasm_i32x4_sub(wasm_f32x4_add(bounded, splat(0x1.8p23F)), splat(0x1.8p23F));
-    }
-    sums = wasm_i32x4_add(sums, wasm_i32x4_add(steps[0], steps[1]));
-    const v128_t values = wasm_i16x8_add(wasm_i16x8_narrow_i32x4(steps[0], steps[1]), offset);
-    if (takes_int16) {
-      wasm_v128_store(to + 2 * i, values);
+    v128_t x[2];
+    if (count - i >= 8) {
+      UNROLL for (int half = 0; half < 2; half++) x[half] = wasm_v128_load(from + i + 4 * half);
     } else {
-      const v128_t bytes = wasm_v128_and(values, wasm_i16x8_splat(255));
-      wasm_v128_store64_lane(to + i, wasm_u8x16_narrow_i16x8(bytes, bytes), 0);
+      UNROLL for (int half = 0; half < 2; half++) x[half] = load_or_zeros(from, i + 4 * half, count);
+    }
+    UNROLL for (int half = 0; half < 2; half++) {
+      // A NaN becomes the lowest value.
+      const v128_t bounded = wasm_f32x4_pmin(high, wasm_f32x4_pmax(low, wasm_f32x4_div(x[half], scales)));
+      x[half] = wasm_i32x4_sub(wasm_f32x4_add(bounded, rounder), rounder);
+    }
+    sums = wasm_i32x4_add(sums, wasm_i32x4_add(x[0], x[1]));
+    const v128_t steps = wasm_i16x8_narrow_i32x4(x[0], x[1]);
+    if (takes_int16) {
+      wasm_v128_store(to + 2 * i, steps);
+    } else {
+      const v128_t bytes = wasm_i8x16_shuffle(steps, steps, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+      wasm_v128_store64_lane(to + i, wasm_i8x16_add(bytes, offset), 0);
     }
   }
   sums = wasm_i32x4_add(sums, wasm_i64x2_shuffle(sums, sums, 1, 0));
@@ -109,27 +111,49 @@ static void quantize_rows(const void* context, int32_t begin, int32_t end, UNUSE
   }
 }
 
-// Makes real numbers of one section's sums for some rows. The first section adds the bias, and the last clamps.
-NOINLINE static void scale_sums(const Job* job, const ColumnBlock* block, int32_t section, Span rows, const float* sums,
-                                float* out) {
-  const Epilogue* epilogue = block->epilogue;
-  const float* scales = column_scales(job->b) + block->column;
-  const float* zero_points = job->b->has_zero_points ? column_zero_points(job->b, &job->layout) + block->column : NULL;
-  const bool clamps = section == job->layout.sections - 1 && has_bounds(epilogue);
-  const v128_t low = splat(epilogue->low);
-  const v128_t high = splat(epilogue->high);
-  const int32_t columns = block->columns;
-  for (int32_t row = rows.begin; row < rows.end; row++, sums += job->block_columns, out += block->out_stride) {
-    const v128_t row_scale = splat(job->scales[row]);
-    const v128_t row_sum = splat(job->sums[row * job->layout.sections + section]);
-    const float* before = section ? out : epilogue->bias ? epilogue->bias + block->column : NULL;
-    NO_UNROLL for (int32_t i = 0; i < columns; i += 4) {
-      v128_t y = wasm_v128_load(sums + i);
-      if (zero_points) y = wasm_f32x4_sub(y, wasm_f32x4_mul(row_sum, wasm_v128_load(zero_points + i)));
-      y = wasm_f32x4_mul(y, wasm_f32x4_mul(row_scale, wasm_v128_load(scales + i)));
-      if (before) y = wasm_f32x4_add(y, wasm_v128_load(before + i));
-      store_lanes(out + i, clamps ? clamp_f32(y, low, high) : y, columns - i);
+static void subtract_zero_points(float* sums, const float* zero_points, int32_t columns, float row_sum) {
+  NO_UNROLL for (int32_t i = 0; i < columns; i += 4) {
+    const v128_t excess = wasm_f32x4_mul(splat(row_sum), wasm_v128_load(zero_points + i));
+    wasm_v128_store(sums + i, wasm_f32x4_sub(wasm_v128_load(sums + i), excess));
+  }
+}
+
+// out = clamp(sums * (row_scale * scales) + before), in the order in which ONNX's nodes compute it.
+NOINLINE static void scale_row(float* out, const float* sums, const float* scales, const float* before, int32_t columns,
+                               float row_scale, const Epilogue* bounds) {
+  const v128_t row_scales = splat(row_scale);
+  const v128_t low = splat(bounds->low);
+  const v128_t high = splat(bounds->high);
+  NO_UNROLL for (;; out += 16, sums += 16, scales += 16, before += 16, columns -= 16) {
+    OPAQUE(out);
+    OPAQUE(sums);
+    OPAQUE(scales);
+    OPAQUE(before);
+    UNROLL for (int i = 0; i < 16; i += 4) {
+      const v128_t factors = wasm_f32x4_mul(row_scales, wasm_v128_load(scales + i));
+      const v128_t y = wasm_f32x4_add(wasm_f32x4_mul(wasm_v128_load(sums + i), factors), wasm_v128_load(before + i));
+      const v128_t clamped = clamp_f32(y, low, high);
+      if (columns <= i + 4) {
+        store_lanes(out + i, clamped, columns - i);
+        return;
+      }
+      wasm_v128_store(out + i, clamped);
     }
+  }
+}
+
+// Makes real numbers of one section's sums for some rows. The first section adds the bias, and the last clamps.
+static void scale_sums(const Job* job, const ColumnBlock* block, int32_t section, Span rows, float* sums, float* out) {
+  static float no_bias[MAX_BLOCK_COLUMNS];
+  const ByteLayout* layout = &job->layout;
+  const float* bias = block->epilogue->bias ? block->epilogue->bias + block->column : no_bias;
+  for (int32_t row = rows.begin; row < rows.end; row++, sums += job->block_columns, out += block->out_stride) {
+    if (job->b->has_zero_points) {
+      subtract_zero_points(sums, column_zero_points(job->b, layout) + block->column, block->columns,
+                           job->sums[row * layout->sections + section]);
+    }
+    scale_row(out, sums, column_scales(job->b) + block->column, section ? out : bias, block->columns, job->scales[row],
+              section == layout->sections - 1 ? block->epilogue : &NO_EPILOGUE);
   }
 }
 

@@ -18,3 +18,8 @@ ALWAYS_INLINE v128_t splat_from(const void* value) {
   if (!HAS_FMA) OPAQUE(value);
   return wasm_v128_load32_splat(value);
 }
+
+// Four of `count` values from `first` on, with zeros for those past the last.
+ALWAYS_INLINE v128_t load_or_zeros(const float* values, int32_t first, int32_t count) {
+  return wasm_v128_and(wasm_v128_load(values + min_i32(first, count)), first_lanes(count - first));
+}

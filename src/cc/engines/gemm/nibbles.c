@@ -39,12 +39,12 @@ static inline v128_t zero_points_after(const Nibbles* b, const float* scales) {
 static void prepare_row(const Job* job) {
   const float* from = job->product.a.data + (size_t)job->row * job->product.depth;
   float* to = job->memory;
-  for (int32_t section = 0, left = job->product.depth; section < job->b.sections; section++) {
+  for (int32_t section = 0, k = 0; section < job->b.sections; section++) {
     float* header = to;
     v128_t sum = splat(0);
     to += 4;
-    NO_UNROLL for (int32_t i = 0; i < 2 * job->b.section_words; i++, from += 4, to += 4, left -= 4) {
-      const v128_t x = left > 0 ? wasm_v128_and(wasm_v128_load(from), first_lanes(left)) : splat(0);
+    NO_UNROLL for (int32_t i = 0; i < 2 * job->b.section_words; i++, k += 4, to += 4) {
+      const v128_t x = load_or_zeros(from, k, job->product.depth);
       sum = wasm_f32x4_add(sum, x);
       wasm_v128_store(to, wasm_f32x4_mul(x, FACTORS));
     }
