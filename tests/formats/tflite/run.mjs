@@ -1,31 +1,16 @@
 // Runs a .tflite file here and on LiteRT.js.
-import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { mock } from 'node:test';
 import { ROOT } from '../../../scripts/build/shell.mjs';
-import { require, tf } from '../../support/backend.mjs';
-import { footprint, toTensor } from '../../support/plain.mjs';
+import { require } from '../../support/backend.mjs';
+import { toTensor } from '../../support/plain.mjs';
+import { helpersFor } from '../loading.mjs';
 
 export const { loadTFLiteModel, registerTFLiteOperator } = require('../../dist/tflite.node.js');
-
-/** Enough to reach a compiled program. */
-export const CALLS = 5;
-
-/** Gives `use` the model, and then checks that nothing of it is left. */
-export async function withModel(bytes, use, options) {
-  const before = tf.memory().numTensors;
-  const model = await loadTFLiteModel(bytes, options);
-  tf.engine().startScope();
-  try {
-    return await use(model);
-  } finally {
-    tf.engine().endScope();
-    model.dispose();
-    assert.equal(tf.memory().numTensors, before);
-  }
-}
+export const { withModel, expectRefusedFile } = helpersFor(loadTFLiteModel);
+export { CALLS } from '../loading.mjs';
 
 /** The plain outputs of each call, for a list of calls with plain inputs. */
 export const runHere = (bytes, calls) =>
@@ -36,16 +21,6 @@ export const runHere = (bytes, calls) =>
         .map((y) => ({ dtype: y.dtype, shape: y.shape, values: y.dataSync() })),
     ),
   );
-
-export async function expectRefusedFile(bytes, message, options) {
-  const before = footprint().dataIds;
-  await assert.rejects(loadTFLiteModel(bytes, options), (error) => {
-    assert.equal(error.constructor, Error);
-    assert.match(error.message, message);
-    return true;
-  });
-  assert.equal(footprint().dataIds, before);
-}
 
 async function startLiteRt() {
   const fromBench = createRequire(path.join(ROOT, 'bench/package.json'));

@@ -19,16 +19,22 @@ import {
   type Value,
 } from './values';
 
+const viewOf = ({ bytes }: StoredTensor): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
 /** Those that shape arithmetic may use. */
-function knownNumbers({ bytes, type, shape }: StoredTensor): Known | undefined {
+function knownNumbers(stored: StoredTensor): Known | undefined {
+  const { bytes, type, shape } = stored;
   const size = sizeOf(shape);
   if (size > MAX_KNOWN) return undefined;
   if (type === 'bool') return known(Array.from(bytes, Math.sign), shape, 'bool');
   if (type !== 'int32' && type !== 'int64') return undefined;
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const view = viewOf(stored);
   const long = (i: number): number => saturate(view.getUint32(8 * i, true) + view.getInt32(8 * i + 4, true) * 2 ** 32);
   return known(listOf(size, type === 'int64' ? long : (i) => view.getInt32(4 * i, true)), shape);
 }
+
+/** A computation may give back one of its constants, but each edge discards a tensor of its own. */
+const unshared = (tensor: Tensor): Tensor => (tensor.kept ? clone(tensor) : tensor);
 
 export class Editor {
   /** `budget` is how many elements folding may read, since a chain of nodes could double a constant again and again. */
@@ -53,13 +59,15 @@ export class Editor {
   /** Undefined unless the edge is a constant of one element. */
   numberOf(edge: Edge | undefined): number | undefined {
     const shape = this.shapeOf(edge);
-    return shape && sizeOf(shape) === 1 ? numberOf(this.valueOf(edge!)) : undefined;
+    if (!shape || sizeOf(shape) !== 1) return undefined;
+    // Many of these are fused away, and so need never reach the heap.
+    return edge!.stored?.type === 'float32' ? viewOf(edge!.stored).getFloat32(0, true) : numberOf(this.valueOf(edge!));
   }
 
   /** A new constant of float32, from others. One of those may be absent. */
   derive(sources: (Edge | undefined)[], compute: (...tensors: Tensor[]) => Tensor): Edge {
     const values = sources.map((edge) => edge && this.valueOf(edge));
-    const value = this.weights.keep(() => clone(compute(...values.map((source) => source! && plain(source)))));
+    const value = this.weights.keep(() => unshared(compute(...values.map((source) => source! && plain(source)))));
     return { ...newEdge(sources.find(Boolean)!.body, 'float32'), value };
   }
 
@@ -73,7 +81,7 @@ export class Editor {
     const value = this.valueOf(edge);
     if (isKnown(value) || sameNumbers(orderOf(value), order)) return;
     edge.value = permuted(
-      this.weights.keep(() => clone(arranged(value, order))),
+      this.weights.keep(() => unshared(arranged(value, order))),
       order,
     );
     this.weights.discard(tensorIn(value));
@@ -124,7 +132,7 @@ export class Editor {
     let results: Value[];
     try {
       if (folds !== true && !folds(inputs)) return;
-      const own = (result: Value | undefined): Value => (isKnown(result!) ? result : clone(plain(result!)));
+      const own = (result: Value | undefined): Value => (isKnown(result!) ? result : unshared(plain(result!)));
       results = tidy(
         () => [run!(inputs, node.attributes as Attributes, node)].flat().map(own) as TensorContainer,
       ) as Value[];

@@ -49,7 +49,12 @@ export interface Body {
   captured: Set<Edge>;
 }
 
-export const newEdge = (body: Body, type?: StoredType): Edge => ({ type, body, consumers: new Set() });
+export const newEdge = (body: Body, type?: StoredType, stored?: StoredTensor): Edge => ({
+  type,
+  body,
+  consumers: new Set(),
+  stored,
+});
 export const isConstant = (edge: Edge | undefined): edge is Edge => Boolean(edge?.stored ?? edge?.value);
 
 /** With a stack of its own, since a chain of nodes can be longer than JavaScript's. */
@@ -60,9 +65,11 @@ export function sortNodes(body: Body): void {
   while (stack.length > 0) {
     const node = stack[stack.length - 1];
     const waiting = stack.length;
-    for (const edge of [...node.inputs, ...node.subgraphs.flatMap(({ captured }) => [...captured])]) {
+    const awaitProducer = (edge: Edge | undefined): void => {
       if (edge?.producer?.body === body && !sorted.has(edge.producer)) stack.push(edge.producer);
-    }
+    };
+    node.inputs.forEach(awaitProducer);
+    for (const { captured } of node.subgraphs) captured.forEach(awaitProducer);
     if (stack.length === waiting) sorted.add(stack.pop()!);
     else if (begun.has(node)) throw new Error(`the graph has a cycle through ${node.label}`);
     begun.add(node);

@@ -2,9 +2,9 @@
 import { forEachNode, newEdge, sortNodes, type Body, type Edge, type Node } from './graph';
 import type { AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, OpsetProto } from './messages';
 import type { TensorProto, ValueInfoProto } from './messages';
-import { readAttributes, type Attributes, type Emit, type Operator } from './operator';
+import { readAttributes, unsupported, type Attributes, type Emit, type Operator } from './operator';
 import { NEWEST_OPSET, OPERATORS, opsetsOf } from './operators';
-import { RESULT } from './operators/control';
+import { MODEL_RESULT, SUBGRAPH_RESULT } from './operators/control';
 import { nameOfType, storedNumbers, storedTensor, typeOfCode, type StoredTensor } from './stored';
 import { ensure, listOf } from './values';
 
@@ -76,7 +76,7 @@ export class Linker {
 
   private constant(body: Body, stored: StoredTensor, type = stored.type): Edge {
     this.tensors.push(stored);
-    return { ...newEdge(body, type), stored };
+    return newEdge(body, type, stored);
   }
 
   private tensorEdge(body: Body, proto: TensorProto): Edge {
@@ -112,7 +112,9 @@ export class Linker {
       this.typeOf(type?.tensorType?.elemType);
       const result = this.resolve(name, scope);
       ensure(result, 'an output of a graph has no name');
-      body.outputs.push(this.emitter(body, `the output '${name}'`)(RESULT, [result])[0]);
+      body.outputs.push(
+        this.emitter(body, `the output '${name}'`)(outer ? SUBGRAPH_RESULT : MODEL_RESULT, [result])[0],
+      );
     }
     sortNodes(body);
     return body;
@@ -162,15 +164,17 @@ export class Linker {
     const version = scope.opsets.get(domain) ?? 0;
     const given = new Map<string, unknown>();
     for (const [name, attribute] of attributes) {
-      const place = Object.entries(operator?.formerAttributes ?? {}).find(([former]) => former === name)?.[1];
-      if (place === undefined) given.set(name, this.attributeValue(attribute, scope));
+      const place = operator?.formerAttributes?.[name];
+      if (typeof place !== 'number') given.set(name, this.attributeValue(attribute, scope));
       else inputs[place] = this.attributeEdge(attribute, scope);
     }
     if (!operator) return void this.refusals.add(`the operator ${op}`);
     const [first, last] = opsetsOf(op);
     if (version < first || version > last) return void this.refusals.add(`${op} in opset ${version}`);
     while (outputs.length > 0 && !proto.outputs![outputs.length - 1]) outputs.pop();
-    this.addNode({ ...this.newNode(op, inputs, outputs, body, label), version }, given, named);
+    const node = this.newNode(op, inputs, outputs, body, label);
+    node.version = version;
+    this.addNode(node, given, named);
   }
 
   private attributeValue(attribute: AttributeProto, scope: Scope): unknown {
@@ -219,8 +223,10 @@ export class Linker {
   private forward(results: Node['inputs'], outputs: (Edge | undefined)[], label: string): void {
     outputs.forEach((output, i) => {
       if (!output) return;
-      ensure(results[i], `${label} gives no output ${i}`);
-      this.addNode(this.newNode('Identity', [results[i]], [output], output.body, label), new Map());
+      const result = results[i];
+      if (result?.stored) return void Object.assign(output, { type: result.type, stored: result.stored });
+      const operator = result ? 'Identity' : unsupported(`its output ${i}`);
+      this.addNode(this.newNode(operator, [result], [output], output.body, label), new Map());
     });
   }
 

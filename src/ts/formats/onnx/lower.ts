@@ -87,7 +87,8 @@ function lowerBody(body: Body, editor: Editor): Lowered {
 
 export function lower(body: Body, editor: Editor): Graph {
   forEachNode(body, ({ operator, inputs }) => {
-    for (const [index, orderFor] of Object.entries(operator.layouts ?? {})) {
+    if (!operator.layouts) return;
+    for (const [index, orderFor] of Object.entries(operator.layouts)) {
       const edge = inputs[Number(index)];
       if (isConstant(edge)) editor.arrange(edge, orderFor(rankOf(editor.valueOf(edge))));
     }

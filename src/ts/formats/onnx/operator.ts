@@ -93,6 +93,9 @@ export const typeOfInput =
 /** Whether anything uses an output. */
 export const wants = (node: Node, output: number): boolean => Boolean(node.outputs[output]?.consumers.size);
 
+/** Stands for a result that cannot be computed. The model is refused if anything uses it. */
+export const unsupported = (what: string): Operator => ({ inputs: 0, refuses: (node) => wants(node, 0) && what });
+
 function fits(value: unknown, kind: Slot<unknown>['kind']): boolean {
   if (Array.isArray(value)) {
     return (
@@ -110,9 +113,11 @@ export function readAttributes(
   given: Map<string, unknown>,
   refuse: (what: string) => void,
 ): Record<string, unknown> {
-  for (const name of given.keys()) if (!Object.keys(specs).includes(name)) refuse(`the attribute ${name}`);
+  const names = Object.keys(specs);
+  for (const name of given.keys()) if (!names.includes(name)) refuse(`the attribute ${name}`);
   const attributes: Record<string, unknown> = {};
-  for (const [name, spec] of Object.entries(specs)) {
+  for (const name of names) {
+    const spec = specs[name];
     const value = given.get(name);
     if (typeof spec === 'object' && 'length' in spec) {
       attributes[name] = value ?? spec[0];

@@ -3,6 +3,7 @@ import type { Editor } from '../editor';
 import { forEachNode, type Body, type Node } from '../graph';
 import { isHeldAlike } from '../operators/casts';
 import { codeOfType } from '../stored';
+import { absorbComparison, absorbResults } from './branches';
 import { fuseDynamicProduct, fuseNibbleProduct, fuseStaticProduct, gatherStoredRows } from './compact_weights';
 import { absorbActivation, absorbAffineAfter, absorbAffineBefore, absorbBias } from './into_products';
 import { fuseGelu, fuseHardSwish, fuseNorm, fuseRequantize, absorbNormWeight } from './patterns';
@@ -33,7 +34,9 @@ const STAGES: Rule[][] = [
   [(node, editor) => editor.fold(node)],
   [fuseNorm, absorbNormWeight, fuseGelu, fuseHardSwish, fuseRequantize],
   [absorbAffineAfter, absorbBias, absorbActivation],
-  [absorbAffineBefore],
+  [absorbAffineBefore, absorbComparison],
+  // It comes last, since it leaves outputs that no node consumes.
+  [absorbResults],
 ];
 
 export function simplify(body: Body, editor: Editor): void {

@@ -149,15 +149,13 @@ function activationOf(node: Node, editor: Editor): Activation | undefined {
   return isRelu6(editor, node) ? { activation: 'relu6' } : undefined;
 }
 
+const HOSTS = ['Conv', 'ConvTranspose', 'Gemm', 'MatMul'];
+
 export function absorbActivation(node: Node, editor: Editor): void {
-  const [x] = node.inputs;
-  const host = madeOnlyBy(x, 'Conv') ?? madeOnlyBy(x, 'MatMul') ?? madeOnlyBy(x, 'Gemm');
+  const ending = activationOf(node, editor);
+  const x = node.inputs[0]!;
+  const host = ending && HOSTS.map((op) => madeOnlyBy(x, op)).find(Boolean);
   if (!host || host.ending || !isFloat(x)) return;
-  // Only these have a fused kernel.
-  const isFused =
-    host.op === 'Conv'
-      ? [3, 4].includes(editor.shapeOf(host.inputs[1])?.length ?? 0)
-      : (host.attributes.alpha ?? 1) === 1;
-  host.ending = isFused ? activationOf(node, editor) : undefined;
-  if (host.ending) editor.bypass(node, x!);
+  host.ending = ending;
+  editor.bypass(node, x);
 }

@@ -14,7 +14,7 @@ import {
   transpose,
 } from '../kernels';
 import { plain, plainIfAny } from '../layout';
-import { NUMBER, operator, required, typeOfInput, type Attributes, type Operators } from '../operator';
+import { NUMBER, operator, required, typeOfInput, unsupported, type Attributes, type Operators } from '../operator';
 import { ensure } from '../values';
 import { matrixTransposed } from './products';
 
@@ -76,7 +76,7 @@ export const BLOCK_WEIGHTS: Operators = {
     // accuracy_level only allows a lower precision.
     attributes: { ...ATTRIBUTES, accuracy_level: NUMBER },
     expand([a, b, scales, zeroPoints, groupIndices, bias], { K, N, bits, block_size }, emit) {
-      if (groupIndices) return emit({ refuses: () => 'g_idx' }, [a]);
+      if (groupIndices) return emit(unsupported('g_idx'), []);
       const result = emit('MatMul', [
         a,
         ...emit(DEQUANTIZE_BLOCKS, [b, scales, zeroPoints], { K, N, bits, block_size }),

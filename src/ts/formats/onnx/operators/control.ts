@@ -21,13 +21,9 @@ import { itemsOf } from './sequences';
 
 const asTensors = (value: Value): Value => (isSequence(value) ? value : plain(value));
 
-/** Makes an output of a graph. That of a subgraph may stay known. */
-export const RESULT: Operator = {
-  run([x], _, { body }) {
-    if (body.parent) return isKnown(x) ? x : asTensors(x);
-    return plain(x);
-  },
-};
+/** Makes an output of the model. */
+export const MODEL_RESULT: Operator = { run: ([x]) => plain(x) };
+export const SUBGRAPH_RESULT: Operator = { run: ([x]) => (isKnown(x) ? x : asTensors(x)) };
 
 const typesOf = (body: Body, skipped = 0): ReturnType<NonNullable<Operator['types']>> =>
   body.outputs.slice(skipped).map(({ type }) => type);
@@ -144,8 +140,11 @@ export const CONTROL: Operators = {
     types: (_, { then_branch }) => typesOf(then_branch),
     refuses: ({ outputs, subgraphs }) =>
       subgraphs.map((branch) => refusesBody(branch, 0, outputs.length)).find(Boolean),
-    steer: ([condition], { then_branch, else_branch }, flow) =>
-      flow.call(numberOf(condition) ? then_branch : else_branch, []),
+    // Fusion may give it a second input, with which it compares the first.
+    steer([condition, other], { then_branch, else_branch }, flow) {
+      const holds = other ? numberOf(condition) === numberOf(other) : numberOf(condition) !== 0;
+      return flow.call(holds ? then_branch : else_branch, []);
+    },
   }),
   Loop: operator({
     inputs: [0, Infinity],

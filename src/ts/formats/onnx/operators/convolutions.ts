@@ -1,10 +1,22 @@
 // Convolutions, which run with their channels last. A filter that is a constant is stored as the kernels take it.
 import type { Tensor } from '@tensorflow/tfjs-core';
-import { add, addIfAny, concat, kernel, multiply, pad, reshape, slice, split, transpose } from '../kernels';
+import {
+  add,
+  addIfAny,
+  broadcastTo,
+  concat,
+  kernel,
+  multiply,
+  pad,
+  reshape,
+  slice,
+  split,
+  transpose,
+} from '../kernels';
 import { arranged, numbersOf, permuted, plain, plainIfAny } from '../layout';
 import { LIST, operator, type Operators } from '../operator';
 import { ensure, rankOf, sameNumbers, shapeOf, shapeOfRank, sizeOf, span, type Value } from '../values';
-import type { Activation } from './products';
+import { activated, matrixTransposed, product, type Activation } from './products';
 import {
   forKernel,
   kernelPadding,
@@ -57,10 +69,8 @@ function convolve([x, w, b]: Value[], attributes: WindowAttributes & { group: nu
   const [groups, bias] = [attributes.group, plainIfAny(b)];
   return onImages(x, (images) => {
     if (taps.length === 3) {
-      return addIfAny(
-        byGroups(images, filter, groups, (part, own) => kernel('Conv3D', { x: part, filter: own }, window)),
-        bias,
-      );
+      const sums = byGroups(images, filter, groups, (part, own) => kernel('Conv3D', { x: part, filter: own }, window));
+      return activated(addIfAny(sums, bias), ending);
     }
     const [height, width, inputs, outputs] = filter.shape;
     if (groups === 1 || groups !== channels || inputs !== 1 || outputs % groups !== 0) {
@@ -73,12 +83,29 @@ function convolve([x, w, b]: Value[], attributes: WindowAttributes & { group: nu
 
 const TRANSPOSE_ATTRIBUTES = { ...CONV_ATTRIBUTES, output_padding: LIST, output_shape: LIST };
 
+/** Where the windows neither overlap nor leave gaps, each pixel becomes a tile, by one product that takes in the bias. */
+function spreadIntoTiles(
+  images: Tensor,
+  filter: Tensor,
+  bias: Tensor | undefined,
+  ending: Activation | undefined,
+): Tensor {
+  const [batch, rows, columns, channels] = images.shape;
+  const [height, width, outputs, inputs] = filter.shape;
+  const tileSize = height * width * outputs;
+  const biases = bias && reshape(broadcastTo(bias, [height * width, outputs]), [tileSize]);
+  const pixels = reshape(images, [batch * rows * columns, channels]);
+  const tiles = product(pixels, matrixTransposed(reshape(filter, [tileSize, inputs])), biases, ending);
+  const lines = transpose(reshape(tiles, [batch * rows, columns, height, width * outputs]), [0, 2, 1, 3]);
+  return reshape(lines, [batch, rows * height, columns * width, outputs]);
+}
+
 /** It is the gradient of a convolution's input. */
 const convTranspose = operator({
   inputs: [2, 3],
   attributes: TRANSPOSE_ATTRIBUTES,
   layouts: { 1: filterOrder },
-  run([x, w, b], attributes) {
+  run([x, w, b], attributes, { ending }) {
     const { auto_pad, group, output_padding, output_shape } = attributes;
     const [filter, taps] = filterOf(x, w, attributes);
     const [batch, channels, ...lengths] = shapeOf(x);
@@ -93,8 +120,18 @@ const convTranspose = operator({
       // The kernel fills less than a stride beyond what the windows reach, and zeros follow that.
       const computed = Math.min(length, reached - before + stride - 1);
       ensure(computed > 0, `the padding leaves nothing of axis ${i + 2}`);
-      return { computed, amounts: [before, Math.max(0, reached - before - computed)], zeros: [0, length - computed] };
+      const tiles = extent === stride && taps[i] === stride && before === 0 && length === reached;
+      return {
+        computed,
+        amounts: [before, Math.max(0, reached - before - computed)],
+        zeros: [0, length - computed],
+        tiles,
+      };
     });
+    const bias = plainIfAny(b);
+    if (group === 1 && taps.length < 3 && axes.every(({ tiles }) => tiles)) {
+      return onImages(x, (images) => spreadIntoTiles(images, filter, bias, ending));
+    }
     const window = { ...kernelSteps(sweeps), pad: kernelPadding(axes.map(({ amounts }) => amounts)) };
     const spread = (name: string, dy: Tensor, own: Tensor): Tensor => {
       const inputShape = [
@@ -114,7 +151,7 @@ const convTranspose = operator({
         taps.length < 3 && group > 1 && group === channels && outputs === 1
           ? spread('DepthwiseConv2dNativeBackpropInput', images, reshape(filter, [height, width, channels, 1]))
           : byGroups(images, filter, group, (part, own) => spread(dense, part, own));
-      return addIfAny(pad(result, kernelPadding(axes.map(({ zeros }) => zeros))), plainIfAny(b));
+      return activated(addIfAny(pad(result, kernelPadding(axes.map(({ zeros }) => zeros))), bias), ending);
     });
   },
 });

@@ -1,14 +1,21 @@
 // Products of matrices. A transpose of an operand's last two axes costs nothing, since the kernel reads either way.
 import type { Tensor } from '@tensorflow/tfjs-core';
-import { add, kernel, scaled } from '../kernels';
+import { addIfAny, kernel, scaled } from '../kernels';
 import { arranged, orderOf, plain, plainIfAny, reshaped, transposed } from '../layout';
 import { FLAG, NUMBER, operator, type Operators } from '../operator';
 import { rankOf, shapeOf, shapeOfRank, span, type Value } from '../values';
 
 /** What a fused kernel does to its result, in that kernel's attributes. */
 export interface Activation {
-  activation?: 'leakyrelu' | 'relu' | 'relu6';
+  activation: 'leakyrelu' | 'relu' | 'relu6';
   leakyreluAlpha?: number;
+}
+
+/** The same as an op of its own, where no fused kernel serves. */
+export function activated(x: Tensor, ending: Activation | undefined): Tensor {
+  if (!ending) return x;
+  const name = { leakyrelu: 'LeakyRelu', relu: 'Relu', relu6: 'Relu6' }[ending.activation];
+  return kernel(name, { x }, { alpha: ending.leakyreluAlpha });
 }
 
 export const lastTwoSwapped = (rank: number): number[] =>
@@ -55,8 +62,7 @@ export const PRODUCTS: Operators = {
       const [left, right] = [transA ? matrixTransposed(a) : a, transB ? matrixTransposed(b) : b];
       const bias = c && beta !== 0 ? scaled(plain(c), beta) : undefined;
       if (alpha === 1) return product(left, right, bias, ending);
-      const result = scaled(product(left, right), alpha);
-      return bias ? add(result, bias) : result;
+      return activated(addIfAny(scaled(product(left, right), alpha), bias), ending);
     },
   }),
   // Fusion may give it a bias as a third input.

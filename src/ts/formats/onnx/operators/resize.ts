@@ -115,15 +115,8 @@ function resize(x: Value, limits: (number[] | undefined)[], how: Resizing): Valu
 }
 
 /** As Upsample does it, and Resize in opset 10. */
-function resizeByScales(x: Value, scales: Value, mode: Resizing['mode']): Value {
-  const factors = numbersOf(scales);
-  const nearest_mode = factors.some((factor) => factor < 1) ? 'ceil' : 'floor';
-  return resize(x, [undefined, factors], {
-    mode,
-    nearest_mode,
-    coordinate_transformation_mode: 'asymmetric',
-  } as Resizing);
-}
+const resizeByScales = (x: Value, scales: Value, mode: Resizing['mode']): Value =>
+  resize(x, [undefined, numbersOf(scales)], { mode, coordinate_transformation_mode: 'asymmetric' } as Resizing);
 
 /** The coordinates from -1 to 1 of the pixels along an axis. */
 function normalizedPixels(length: number, axis: number, rank: number, isAligned: boolean): Tensor {

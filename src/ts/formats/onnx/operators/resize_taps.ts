@@ -37,7 +37,8 @@ export interface ResizedAxis {
 export function sourcesOf({ from, to, scale, region: [start, end] }: ResizedAxis, how: Resizing): number[] {
   // A scale may ask for a length that is not whole.
   const exact = Math.abs(from * scale - to) < 1e-6 * to ? to : from * scale;
-  const ratio = (x: number): number => (exact === to ? (x * from) / to : x / scale);
+  // Such a scale is a rounded float32, so a quotient in float64 would just miss the whole numbers that are meant.
+  const ratio = (x: number): number => (exact === to ? (x * from) / to : Math.fround(x / scale));
   const centered = (x: number): number => ratio(x + 0.5) - 0.5;
   const sourceOf = {
     align_corners: (x: number) => (exact > 1 ? (x * (from - 1)) / (exact - 1) : 0),
@@ -53,13 +54,14 @@ export function sourcesOf({ from, to, scale, region: [start, end] }: ResizedAxis
 
 const inside = (position: number, length: number): number => Math.max(0, Math.min(position, length - 1));
 
+/** Before opset 11 there is no nearest_mode. */
 export function nearestTaps(resized: ResizedAxis, how: Resizing): number[] {
   const rounded = {
     ceil: Math.ceil,
     floor: Math.floor,
     round_prefer_ceil: (x: number) => Math.floor(x + 0.5),
     round_prefer_floor: (x: number) => Math.ceil(x - 0.5),
-  }[how.nearest_mode];
+  }[how.nearest_mode ?? (resized.scale < 1 ? 'ceil' : 'floor')];
   return sourcesOf(resized, how).map((x) => inside(rounded(x), resized.from));
 }
 
