@@ -43,7 +43,31 @@ async function tfliteOperators() {
   return `\n${tableOf(['Operators', 'Options that they read'], rows)}\n${refused}\n\n`;
 }
 
-const PAGES = { 'docs/model-files.md': tfliteOperators };
+/** @returns {Promise<string>} */
+async function onnxOperators() {
+  const { OPERATORS, opsetsOf } = /** @type {typeof import('../src/ts/formats/onnx/operators')} */ (
+    await importSource('src/ts/formats/onnx/operators/index.ts')
+  );
+  const CONTRIB = 'com.microsoft.';
+  const rows = [...OPERATORS].map(([name, { attributes = {}, formerAttributes = {} }]) => {
+    const described = Object.entries({ ...attributes, ...formerAttributes }).map(([attribute, spec]) => {
+      const isFlag = Array.isArray(spec) && [...spec].sort().join() === '0,1';
+      return `\`${attribute}\`${Array.isArray(spec) && !isFlag ? ` (${spec.join(', ')})` : ''}`;
+    });
+    return [name, `${opsetsOf(name)[0]}`, described.sort().join(', ')];
+  });
+  const standard = rows.filter(([name]) => !name.startsWith(CONTRIB));
+  const contrib = rows
+    .filter((row) => !standard.includes(row))
+    .map(([name, , cell]) => [name.slice(CONTRIB.length), cell]);
+  const tables = [
+    tableOf(['Operators', 'From opset', 'Attributes'], standard),
+    tableOf(['In `com.microsoft`', 'Attributes'], contrib),
+  ];
+  return `\n${tables.join('\n')}\n`;
+}
+
+const PAGES = { 'docs/model-files.md': tfliteOperators, 'docs/onnx.md': onnxOperators };
 
 await main(async () => {
   for (const [page, generate] of Object.entries(PAGES)) {

@@ -1,5 +1,6 @@
 // What the tests of both formats do with a loader.
 import assert from 'node:assert/strict';
+import { inFreshProcess } from '../support/application.mjs';
 import { tf } from '../support/backend.mjs';
 import { footprint } from '../support/plain.mjs';
 
@@ -31,3 +32,18 @@ export const helpersFor = (load) => ({
     assert.equal(footprint().dataIds, before);
   },
 });
+
+/** The model of `doubler`, a file that doubles a vector, works on once its bytes have been collected. */
+export function expectFileIsFreed(format, loader, doubler) {
+  const isKept = async (require, [format, loader, numbers]) => {
+    const tf = require('@tensorflow/tfjs-core');
+    require('./dist/tf-backend-wasm.node.js');
+    const file = new WeakRef(Uint8Array.from(numbers).buffer);
+    const model = await require(`./dist/${format}.node.js`)[loader](file.deref());
+    await new Promise((resolve) => setTimeout(resolve));
+    globalThis.gc();
+    return [file.deref() !== undefined, model.predict(tf.tensor([1, 2])).arraySync()];
+  };
+  const { result } = inFreshProcess(isKept, [format, loader, [...doubler]], { flags: ['--expose-gc'] });
+  assert.deepEqual(result, [false, [2, 4]]);
+}

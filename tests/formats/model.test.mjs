@@ -1,8 +1,8 @@
 // The model class that both formats share, on generated TFLite files.
 import assert from 'node:assert/strict';
-import { inFreshProcess } from '../support/application.mjs';
 import { cwasm, tf } from '../support/backend.mjs';
 import { expectRefusal, footprint } from '../support/plain.mjs';
+import { expectFileIsFreed } from './loading.mjs';
 import { doubler, sumAndDifference } from './tflite/models.mjs';
 import { CALLS, expectRefusedFile, loadTFLiteModel, withModel } from './tflite/run.mjs';
 import { constant, f32, i32, oneNode, weights, writeModel } from './tflite/write.mjs';
@@ -121,18 +121,7 @@ describe("a file's model", () => {
     );
   });
 
-  it('keeps no reference to the file', () => {
-    const isKept = async (require, numbers) => {
-      const tf = require('@tensorflow/tfjs-core');
-      require('./dist/tf-backend-wasm.node.js');
-      const file = new WeakRef(Uint8Array.from(numbers).buffer);
-      const model = await require('./dist/tflite.node.js').loadTFLiteModel(file.deref());
-      await new Promise((resolve) => setTimeout(resolve));
-      globalThis.gc();
-      return [file.deref() !== undefined, model.predict(tf.tensor([1, 2])).arraySync()];
-    };
-    assert.deepEqual(inFreshProcess(isKept, [...doubler()], { flags: ['--expose-gc'] }).result, [false, [2, 4]]);
-  });
+  it('keeps no reference to the file', () => expectFileIsFreed('tflite', 'loadTFLiteModel', doubler()));
 });
 
 describe("a wrong call of a file's model", () => {

@@ -1,32 +1,9 @@
 // A spoiled TFLite file loads or gets a plain Error, and leaves nothing behind.
-import assert from 'node:assert/strict';
-import fc from 'fast-check';
-import { EFFORT, SEED } from '../property/generators.mjs';
-import { cwasm, tf } from '../support/backend.mjs';
-import { footprint } from '../support/plain.mjs';
+import { expectSurvivalOfChanges } from './spoiling.mjs';
 import { CASES, graphOf } from './tflite/cases.mjs';
 import { accumulator, branch, doubler, loop, nested, node } from './tflite/models.mjs';
 import { expectRefusedFile, loadTFLiteModel } from './tflite/run.mjs';
 import { as, f32, holding, oneNode, writeModel } from './tflite/write.mjs';
-
-const isRefusal = (error) => error.constructor === Error && !(error.cause && error.cause.constructor !== Error);
-
-/** A run may fail too. A spoiled loop may never end, so a file with one is only loaded. */
-async function expectSurvival(bytes, mayRun) {
-  const before = footprint().dataIds;
-  const model = await loadTFLiteModel(bytes).catch((error) => assert.ok(isRefusal(error), error.cause ?? error));
-  if (model && mayRun) {
-    const run = () =>
-      void model.execute(model.inputs.map(({ shape = [], dtype }) => tf.fill(shape.map(Math.abs), 1, dtype)));
-    try {
-      tf.tidy(run);
-    } catch (error) {
-      assert.equal(error.constructor, Error, error);
-    }
-  }
-  model?.dispose();
-  assert.equal(footprint().dataIds, before);
-}
 
 describe('a spoiled TFLite file', () => {
   const looping = writeModel(loop());
@@ -35,17 +12,8 @@ describe('a spoiled TFLite file', () => {
     ...[accumulator(), branch(), nested(3), ...CASES.map(graphOf)].map((graph) => writeModel(graph)),
   ];
 
-  it('with changed bytes harms nothing', async () => {
-    cwasm.setHeapLimit(cwasm.getBackendInfo().heapBytesInUse + 2 ** 26);
-    const change = fc.tuple(fc.noBias(fc.nat()), fc.oneof(fc.constantFrom(0, 1, 127, 128, 255), fc.nat(255)));
-    const changes = fc.array(change, { minLength: 1, maxLength: 3 });
-    const property = fc.asyncProperty(fc.noBias(fc.nat(files.length - 1)), changes, (index, changes) => {
-      const bytes = files[index].slice();
-      for (const [place, value] of changes) bytes[place % bytes.length] = value;
-      return expectSurvival(bytes, files[index] !== looping);
-    });
-    await fc.assert(property, { seed: SEED, numRuns: Math.ceil(4000 * EFFORT) });
-  });
+  it('with changed bytes harms nothing', () =>
+    expectSurvivalOfChanges(loadTFLiteModel, files, (file) => file !== looping));
 
   it('that is cut anywhere says so', async () => {
     const bytes = doubler();

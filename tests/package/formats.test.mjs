@@ -6,13 +6,14 @@ import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import esbuild from 'esbuild';
 import { ROOT } from '../../scripts/build/shell.mjs';
+import { doubler as onnxDoubler } from '../formats/onnx/write.mjs';
 import { doubler } from '../formats/tflite/models.mjs';
 import { createApplication, inFreshProcess, runNode, temporaryFolder } from '../support/application.mjs';
 
 const NAME = 'tfjs-backend-cwasm';
 
 /** Each `file` doubles a vector of two floats. `mark` is a text that only the format's code has. */
-const FORMATS = [{ format: 'tflite', loader: 'loadTFLiteModel', file: doubler(), mark: 'TFL3', maxBytes: 25_000 }];
+const FORMATS = [{ format: 'onnx', loader: 'loadONNXModel', file: onnxDoubler(), mark: 'EmbedLayerNormalization', maxBytes: 45_000 }, { format: 'tflite', loader: 'loadTFLiteModel', file: doubler(), mark: 'TFL3', maxBytes: 25_000 }];
 
 for (const { format, loader, file, mark, maxBytes } of FORMATS) {
   describe(`the entry point ${format}`, () => {

@@ -41,7 +41,11 @@ export const sameNumbers = (a: number[], b: number[]): boolean =>
   a.length === b.length && a.every((n, i) => n === b[i]);
 export const saturate = (n: number): number => Math.max(-(2 ** 31), Math.min(n, 2 ** 31 - 1)) | 0;
 
+/** A heap that is full gives an Error, but JavaScript's own ends the process. */
+const MAX_LIST = 2 ** 24;
+
 export function listOf<T>(length: number, item: (index: number) => T): T[] {
+  if (length > MAX_LIST) throw new Error(`a length of ${length} is above the limit of ${MAX_LIST}`);
   const list: T[] = [];
   for (let i = 0; i < length; i++) list.push(item(i));
   return list;
