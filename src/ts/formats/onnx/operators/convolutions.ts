@@ -19,6 +19,7 @@ import { ensure, rankOf, sameNumbers, shapeOf, shapeOfRank, sizeOf, span, type V
 import { activated, matrixTransposed, product, type Activation } from './products';
 import {
   forKernel,
+  lengthsForKernel,
   kernelPadding,
   kernelSteps,
   onImages,
@@ -42,7 +43,7 @@ function filterOf(x: Value, w: Value, { kernel_shape }: WindowAttributes): [filt
     !kernel_shape || sameNumbers(kernel_shape, taps),
     () => `kernel_shape is [${kernel_shape}], but W has shape [${shapeOf(w)}]`,
   );
-  return [reshape(arranged(w, filterOrder(rank)), [...forKernel(taps, 1), second, first]), taps];
+  return [reshape(arranged(w, filterOrder(rank)), [...forKernel(1, taps), second, first]), taps];
 }
 
 /** For the kernels that have no groups. Both operands have the axis that is divided last. */
@@ -134,14 +135,7 @@ const convTranspose = operator({
     }
     const window = { ...kernelSteps(sweeps), pad: kernelPadding(axes.map(({ amounts }) => amounts)) };
     const spread = (name: string, dy: Tensor, own: Tensor): Tensor => {
-      const inputShape = [
-        batch,
-        ...forKernel(
-          axes.map(({ computed }) => computed),
-          1,
-        ),
-        own.shape[own.rank - 2],
-      ];
+      const inputShape = [batch, ...lengthsForKernel(axes, 'computed'), own.shape[own.rank - 2]];
       return kernel(name, { dy, filter: own }, { ...window, inputShape });
     };
     return onImages(x, (images) => {

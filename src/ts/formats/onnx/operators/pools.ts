@@ -20,7 +20,7 @@ import { FLAG, LIST, operator, required, wants, type Operator, type Operators } 
 import { ensure, rankOf, shapeOf, sizeOf, span, type Value } from '../values';
 import { folding, reduced } from './reductions';
 import {
-  forKernel,
+  lengthsForKernel,
   kernelPadding,
   kernelSteps,
   onImages,
@@ -54,10 +54,7 @@ function foldWindows(images: Tensor, sweeps: Placed[], name: Reduction): Tensor 
 /** Padding takes no part. */
 function pool(images: Tensor, sweeps: Placed[], name: 'AvgPool' | 'MaxPool'): Tensor {
   if (suitsKernel(sweeps)) {
-    const filterSize = forKernel(
-      sweeps.map(({ taps }) => taps),
-      1,
-    );
+    const filterSize = lengthsForKernel(sweeps, 'taps');
     const amounts = kernelPadding(sweeps.map(({ before, after, overhang }) => [before, after + overhang]));
     return kernel(
       sweeps.length === 3 ? `${name}3D` : name,

@@ -95,19 +95,19 @@ export const tapPositions = ({ places, taps, stride, dilation }: Placed): Tensor
   add(positions(places, 0, 2, stride), positions(taps, 1, 2, dilation));
 
 /** The kernels have two or three spatial axes. A signal is an image of one row. */
-export const forKernel = <T>(list: T[], ofRow: T): T[] => (list.length === 1 ? [ofRow, ...list] : list);
+export const forKernel = <T>(ofRow: T, list: T[]): T[] => (list.length === 1 ? [ofRow, ...list] : list);
 
-export const kernelPadding = (amounts: number[][]): number[][] => [[0, 0], ...forKernel(amounts, [0, 0]), [0, 0]];
+/** One field of each axis, which is 1 for the row of a signal. */
+export function lengthsForKernel<Field extends string>(axes: Record<Field, number>[], field: Field): number[] {
+  const lengths = axes.map((axis) => axis[field]);
+  return forKernel(1, lengths);
+}
+
+export const kernelPadding = (amounts: number[][]): number[][] => [[0, 0], ...forKernel([0, 0], amounts), [0, 0]];
 
 export const kernelSteps = (sweeps: Sweep[]): { strides: number[]; dilations: number[] } => ({
-  strides: forKernel(
-    sweeps.map(({ stride }) => stride),
-    1,
-  ),
-  dilations: forKernel(
-    sweeps.map(({ dilation }) => dilation),
-    1,
-  ),
+  strides: lengthsForKernel(sweeps, 'stride'),
+  dilations: lengthsForKernel(sweeps, 'dilation'),
 });
 
 /** Applies a function of channels-last images or volumes. */
