@@ -7,17 +7,17 @@ const load = createRequire(import.meta.url);
 /** @type {typeof import('@tensorflow/tfjs-core')} */
 const tf = load('@tensorflow/tfjs-core');
 /** @type {typeof import('@tensorflow/tfjs-layers')} */
-const { initializers, layers, sequential } = load('@tensorflow/tfjs-layers');
+const tfLayers = load('@tensorflow/tfjs-layers');
 /** @type {typeof import('../src/ts/index')} */
-const { compile } = load('../dist/tf-backend-wasm.node.js');
+const { compileTraining, explainModel } = load('../dist/tf-backend-wasm.node.js');
+const { initializers, layers, sequential } = tfLayers;
 
 /** @typedef {import('@tensorflow/tfjs-core').Tensor} Tensor */
 
 const LEAST_ACCURACY = 0.95;
 const SIDE = 20;
-const EPOCHS = 6;
-const BATCHES = 64;
-const BATCH_SIZE = 32;
+const EPOCHS = 12;
+const PICTURES = 2048;
 
 /**
  * Each gives the distance of a point with x, y >= 0 from a symmetric figure of radius r around the origin.
@@ -61,32 +61,28 @@ function buildModel() {
   model.add(layers.maxPooling2d({ poolSize: 2 }));
   model.add(layers.conv2d({ filters: 32, kernelSize: 3, activation: 'relu', ...seeded(2) }));
   model.add(layers.globalMaxPooling2d({}));
-  model.add(layers.dense({ units: FIGURES.length, ...seeded(3) }));
+  model.add(layers.dropout({ rate: 0.1 }));
+  model.add(layers.dense({ units: FIGURES.length, activation: 'softmax', ...seeded(3) }));
+  model.compile({ optimizer: tf.train.adam(0.01), loss: 'categoricalCrossentropy', metrics: ['accuracy'] });
   return model;
 }
 
 if (!(await tf.setBackend('wasm'))) throw new Error('The wasm backend did not start.');
-const batches = Array.from({ length: BATCHES }, (_, i) => drawPictures(BATCH_SIZE, 100 + 2 * i));
-const model = buildModel();
-const optimizer = tf.train.adam(0.01);
-const logitsOf = (/** @type {Tensor} */ pictures) => /** @type {Tensor} */ (model.apply(pictures));
-
 // From its fourth call on, a whole step is one call into wasm: the forward pass, the gradients and the update.
-const step = compile((/** @type {(typeof batches)[0]} */ { pictures, labels }) =>
-  optimizer.minimize(() => tf.losses.softmaxCrossEntropy(labels, logitsOf(pictures)), true),
-);
-for (let epoch = 1; epoch <= EPOCHS; epoch++) {
-  const start = performance.now();
-  const loss = tf.tidy(
-    () => tf.mean(tf.stack(batches.map((batch) => /** @type {Tensor} */ (step(batch))))).dataSync()[0],
-  );
-  console.log(`Epoch ${epoch}: loss ${loss.toFixed(3)}, ${(performance.now() - start).toFixed(0)} ms`);
-}
-const { compiled, reason, ops, passes } = step.explain();
+compileTraining(tfLayers);
+
+const model = buildModel();
+const { pictures, labels } = drawPictures(PICTURES, 100);
+await model.fit(pictures, labels, {
+  epochs: EPOCHS,
+  verbose: 0,
+  callbacks: { onEpochEnd: async (epoch, logs) => console.log(`Epoch ${epoch + 1}: loss ${logs?.loss.toFixed(3)}`) },
+});
+const { compiled, reason, ops, passes } = explainModel(model);
 console.log(compiled ? `A step is ${ops} ops, compiled into ${passes} passes` : `A step runs plainly: ${reason}`);
 
 const test = drawPictures(500, 20);
-const [accuracy] = tf.mean(tf.equal(tf.argMax(logitsOf(test.pictures), 1), tf.argMax(test.labels, 1))).dataSync();
+const [accuracy] = /** @type {Tensor[]} */ (model.evaluate(test.pictures, test.labels))[1].dataSync();
 console.log(
   `Accuracy on new pictures: ${(100 * accuracy).toFixed(1)}% (at least ${100 * LEAST_ACCURACY}% is required)`,
 );

@@ -70,7 +70,7 @@ await main(async () => {
 
   /** @type {[string, string[], (files: string[]) => void | Promise<void>][]} */
   const steps = [
-    ['layers', matching(/\.[ch]$/), checkLayers],
+    ['layers', matching(/\.[ch]$|^src\/ts\/.*\.ts$/), checkLayers],
     ['exports', matching(/^package\.json$|package-exports/), () => checkPackageExports(Boolean(options.fix))],
     [
       'clang-format',

@@ -138,16 +138,21 @@ describe('an application runs on threads', () => {
 });
 
 describe('an AudioWorklet', () => {
-  it('runs the inline entry point', async () => {
+  it('runs the inline entry point, and asynchronous calls of a compiled function', async () => {
     const app = createApplication({
       // tfjs-core looks for a global object by this name, and knows no platform here.
       'self.js': 'globalThis.self = globalThis;',
       'worklet.js': `import './self.js';
         import * as tf from '@tensorflow/tfjs-core';
-        import 'tfjs-backend-cwasm/inline';
+        import { compile } from 'tfjs-backend-cwasm/inline';
         tf.env().setPlatform('worklet', { now: Date.now, isTypedArray: ArrayBuffer.isView });
         registerProcessor('sum', class extends AudioWorkletProcessor {
-          done = tf.ready().then(() => this.port.postMessage([tf.getBackend(), tf.sum([1, 2]).arraySync()]));
+          done = tf.ready().then(async () => {
+            const total = compile((x) => tf.sum(tf.matMul(x, x)));
+            let y;
+            for (let i = 0; i < 5; i++) y = await total.async(tf.ones([256, 256]));
+            this.port.postMessage([tf.getBackend(), y.arraySync(), total.explain().compiled]);
+          });
           process() {}
         });`,
       'index.html': `<script type="module">
@@ -163,6 +168,6 @@ describe('an AudioWorklet', () => {
       bundle: true,
       format: 'esm',
     });
-    assert.deepEqual(await report('Chromium', app, '', {}), ['wasm', 3]);
+    assert.deepEqual(await report('Chromium', app, '', {}), ['wasm', 2 ** 24, true]);
   });
 });

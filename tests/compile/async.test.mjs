@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { inFreshProcess } from '../support/application.mjs';
 import { onCpu, tf } from '../support/backend.mjs';
 import { footprint } from '../support/plain.mjs';
 import { agree, compile, disposeCompiled, expectReplayed, expectSame, random } from './support.mjs';
@@ -57,6 +58,42 @@ describe('an asynchronous replay', () => {
     await during(step.async(x), () => tf.tidy(() => (added++, total.assign(tf.add(total, 1)))));
     assert.equal(total.arraySync(), 6 * 900 + added);
     total.dispose();
+  });
+
+  it('takes its arguments as they are at the call, and gives live results, from the first call on', async () => {
+    const captured = random([2]);
+    const f = compile((x, { gain }) => [tf.mul(x, gain), x, captured]);
+    for (let i = 0; i < 6; i++) {
+      const [x, settings] = [tf.tensor([i]), { gain: 2 }];
+      const call = f.async(x, settings);
+      x.dispose();
+      settings.gain = 3;
+      const results = await call;
+      expectSame(results, [tf.tensor([2 * i]), tf.tensor([i]), captured]);
+      tf.dispose(results);
+    }
+    expectReplayed(f);
+  });
+
+  it('ends under fake timers, and after a call that was abandoned', () => {
+    const { result } = inFreshProcess(async (require) => {
+      const tf = require('@tensorflow/tfjs-core');
+      // An abandoned call is one whose next turn never comes.
+      const { setImmediate } = globalThis;
+      let isAbandoning = false;
+      globalThis.setImmediate = (resume) => isAbandoning || setImmediate(resume);
+      const { compile } = require('./dist/tf-backend-wasm.node.js');
+      await tf.setBackend('wasm');
+      const [x, f] = [tf.ones([900, 900]), compile((t) => tf.max(tf.matMul(t, t)))];
+      for (let i = 0; i < 3; i++) f(x);
+      isAbandoning = true;
+      f.async(x);
+      await new Promise((resolve) => setTimeout(resolve, 20));
+      isAbandoning = false;
+      globalThis.setImmediate = globalThis.setTimeout = () => {};
+      return (await Promise.all([f.async(x), f.async(x)])).map((y) => y.arraySync());
+    });
+    assert.deepEqual(result, [900, 900]);
   });
 
   it("rejects with a kernel's message, and lets the next one run", async () => {

@@ -40,3 +40,21 @@ export function expectReplayed(compiled) {
   assert.deepEqual([compiled.explain().reason, compiled.runs], [null, 3]);
   return compiled.explain();
 }
+
+/** Makes every result of Math.random in `work` follow from `seed`. */
+export async function seeded(seed, work) {
+  const { random: original } = Math;
+  Math.random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
+  try {
+    return await work();
+  } finally {
+    Math.random = original;
+  }
+}
+
+/** Gives a model a class of its own and has `change`, such as compileModels, change that. Other tests share tfjs's. */
+export function compileAlone(model, change, className = 'LayersModel') {
+  const prototype = Object.create(Object.getPrototypeOf(model));
+  change({ [className]: { prototype } });
+  return Object.setPrototypeOf(model, prototype);
+}

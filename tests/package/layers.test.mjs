@@ -17,6 +17,14 @@ describe('the check of the layers', () => {
     assert.match(faults('kernels/common/map.c', '"kernels/pool/pool.h"'), /a layer above it/);
   });
 
+  it('refuses an import that points upward', () => {
+    const importFaults = (statement) => layerFaults('src/ts/compile/trace.ts', statement).join();
+    assert.equal(importFaults("import { a } from '../backend/call'; import './log';"), '');
+    for (const statement of ["import type { A } from '../graph/nodes'", "import('../models')", "export * from '..'"]) {
+      assert.match(importFaults(statement), /a layer above it/);
+    }
+  });
+
   it('refuses a header that is not named by its path, and a file outside the layers', () => {
     assert.match(faults('src/cc/base/heap.c', '"heap.h"'), /no path/);
     assert.match(faults('src/cc/stray.c', '<math.h>'), /none of the layers/);

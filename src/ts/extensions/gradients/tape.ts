@@ -1,6 +1,5 @@
 // Takes the place of the engine's backward pass. That of tfjs-core refuses complex gradients and absent inputs, builds
 // its zeros in JavaScript, and loses the link from a saved output to its op, which second derivatives need.
-// This is the only file that knows the engine's private parts.
 import { tf, type Tensor } from './core';
 
 /** For each input that has a gradient, a function that gives it, or nothing if it is zero. */
