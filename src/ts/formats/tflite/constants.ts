@@ -17,6 +17,10 @@ export interface Form {
 
 export const AS_STORED: Form = (tensor) => tensor;
 
+/** The form that `decode` makes of one constant, straight from the file. */
+export const decodedBy = (decode: (constant: FileTensor) => Tensor): Form =>
+  Object.assign((decoded: Tensor) => decoded, { decode });
+
 /** Sparse tensors, shared buffers and variables have more elements than bytes in the file, but not without limit. */
 export const MAX_ELEMENTS_PER_BYTE = 256;
 const MAX_RANK = 16;

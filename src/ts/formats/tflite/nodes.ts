@@ -64,7 +64,8 @@ function completeRun(name: string, run: Run, outputs: FileTensor[], steps: Step[
 }
 
 export function chooseVariant(node: FileNode, operator: Operator, values: Values): Operator {
-  const weights = node.inputs[1] && values.constantBehind(node.inputs[1]);
+  const input = node.inputs[operator.weightsInput ?? 1];
+  const weights = input && values.constantBehind(input);
   const variant = weights && operator.variants?.map((offer) => offer(node, weights)).find(Boolean);
   return { ...operator, ...variant };
 }

@@ -45,6 +45,8 @@ export interface Operator<F extends Fields = Fields> extends Pick<GraphNode, 'cu
   takesIntegers?: boolean;
   /** The first that suits a node serves it. */
   variants?: Variant[];
+  /** The position of the weights that `variants` are offered. 1 by default. */
+  weightsInput?: number;
   run?(inputs: Tensor[], options: Options<F>): Tensor | Tensor[];
   /** The message of an error counts as a refusal. */
   prepare?(site: Site<F>): Run;
@@ -52,7 +54,7 @@ export interface Operator<F extends Fields = Fields> extends Pick<GraphNode, 'cu
   control?(site: Site<F>): Pick<GraphNode, 'run' | 'hasEffects'>;
 }
 
-/** Another way to run a node whose input 1 equals the stored constant `weights`, or undefined if it does not suit. */
+/** Another way to run a node whose weights equal the stored constant `weights`, or undefined if it does not suit. */
 export type Variant = (node: FileNode, weights: FileTensor) => Pick<Operator, 'operands' | 'prepare'> | undefined;
 
 export type Operators = Record<string, Operator>;

@@ -34,6 +34,7 @@ import {
   stridesOf,
   transpose,
 } from '../tensors';
+import { GATHER_OPTIONS, storedGather, storedLookup } from './compact_weights';
 
 const integers = (values: number[]): Tensor => tensor1d(values, 'int32');
 const diagonalMask = (rows: number, columns: number): Tensor => equal(expandDims(countTo(rows), 1), countTo(columns));
@@ -97,10 +98,17 @@ function where(x: Tensor): Tensor {
 
 export const INDEXING: Operators = {
   DYNAMIC_UPDATE_SLICE: { inputs: 3, keepsRange: true, run: ([x, update, start]) => updateSlice(x, update, start) },
-  EMBEDDING_LOOKUP: { inputs: 2, keepsRange: true, run: ([indices, table]) => gather(table, indices) },
+  EMBEDDING_LOOKUP: {
+    inputs: 2,
+    keepsRange: true,
+    variants: [storedLookup],
+    run: ([indices, table]) => gather(table, indices),
+  },
   GATHER: define({
     inputs: 2,
-    options: { axis: int, batch_dims: int },
+    options: GATHER_OPTIONS,
+    variants: [storedGather],
+    weightsInput: 0,
     keepsRange: true,
     run: ([x, indices], { axis, batch_dims }) => gather(x, indices, axis, batch_dims),
   }),

@@ -4,7 +4,9 @@ import type { Form } from '../constants';
 import { define, type Operator, type Operators, type Site } from '../operator';
 import { activation, choice, dilation, flag, int, moot, padding, type Options } from '../options';
 import { kernel, numbersOf, reshape, transpose } from '../tensors';
-import { sparseConvolution, sparseFullyConnected } from './sparse_products';
+import { BYTES } from './compact_weights';
+import { fullyConnected, pointwiseConvolution } from './packed_products';
+import { SPARSE } from './sparse_products';
 
 // A file's filters are [out, height, width, in], and its depthwise ones [1, height, width, out].
 const FILTER: Form = (filter) => transpose(filter, [1, 2, 3, 0]);
@@ -65,7 +67,7 @@ export const PRODUCTS: Operators = {
     inputs: [2, 3],
     options: { ...STRIDED, ...DILATED, quantized_bias_type: moot },
     operands: [0, [FILTER, 1], 2],
-    variants: [sparseConvolution],
+    variants: [SPARSE, BYTES].map(pointwiseConvolution),
     fuses: true,
     prepare(site) {
       checkOperands(site);
@@ -113,7 +115,7 @@ export const PRODUCTS: Operators = {
       asymmetric_quantize_inputs: moot,
       quantized_bias_type: moot,
     },
-    variants: [sparseFullyConnected],
+    variants: [SPARSE, BYTES].map(fullyConnected),
     fuses: true,
     prepare(site) {
       checkOperands(site);

@@ -1,24 +1,16 @@
-// The variants of CONV_2D and FULLY_CONNECTED that keep sparse weights sparse, where that is faster.
-import type { Tensor } from '@tensorflow/tfjs-core';
+// Keeps a product's sparse weights sparse, where that is faster.
 import { BITS, decodeTensor, type StoredType } from '../../weights';
-import type { Form } from '../constants';
+import { decodedBy } from '../constants';
 import type { FileNode, FileTensor } from '../file';
-import type { Run, Site, Variant } from '../operator';
+import type { Run, Site } from '../operator';
 import { sparsePositions } from '../sparse';
-import { kernel, reshape } from '../tensors';
+import { kernel } from '../tensors';
+import { sizesOf, type Packing } from './packed_products';
 
-/** The file's weights are [columns, depth], or [columns, 1, 1, depth]. */
-const sizesOf = ({ shape }: FileTensor): { columns: number; depth: number } => ({
-  columns: shape[0],
-  depth: shape[shape.length - 1],
-});
-
-const PACKED: Form = Object.assign((packed: Tensor) => packed, {
-  decode(weights: FileTensor): Tensor {
-    const positions = sparsePositions(weights.sparsity!, weights.shape);
-    const values = decodeTensor(weights.contents, weights.type as StoredType, positions.shape);
-    return kernel('PackSparseMatrix', { positions, values }, sizesOf(weights));
-  },
+const PACKED = decodedBy((weights) => {
+  const positions = sparsePositions(weights.sparsity!, weights.shape);
+  const values = decodeTensor(weights.contents, weights.type as StoredType, positions.shape);
+  return kernel('PackSparseMatrix', { positions, values }, sizesOf(weights));
 });
 
 /**
@@ -43,31 +35,4 @@ function multiplier(weights: FileTensor, { activation }: Site): Run {
   return ([a, b, bias]) => kernel('PackedSparseMatMul', bias ? { a, b, bias } : { a, b }, attrs);
 }
 
-export const sparseConvolution: Variant = (node, filter) => {
-  const [, height, width, depth] = filter.shape;
-  const isPointwise = filter.shape.length === 4 && height === 1 && width === 1 && node.inputs[0]?.shape[3] === depth;
-  if (!isPointwise || !suits(node, filter)) return undefined;
-  return {
-    operands: [0, [PACKED, 1], 2],
-    prepare(site) {
-      const multiply = multiplier(filter, site);
-      const strides = [1, site.options.stride_h as number, site.options.stride_w as number, 1];
-      if (strides.some((stride) => stride < 1)) throw new Error(`the strides ${strides.slice(1, 3).join(' and ')}`);
-      if (strides.every((stride) => stride === 1)) return multiply;
-      return ([x, ...rest]) =>
-        multiply([kernel('StridedSlice', { x }, { begin: [0, 0, 0, 0], end: x.shape, strides }), ...rest]);
-    },
-  };
-};
-
-export const sparseFullyConnected: Variant = (node, weights) => {
-  if (weights.shape.length !== 2 || !suits(node, weights)) return undefined;
-  return {
-    operands: [0, [PACKED, 1], 2],
-    prepare(site) {
-      const multiply = multiplier(weights, site);
-      const { depth } = sizesOf(weights);
-      return ([x, ...rest]) => multiply([site.options.keep_num_dims ? x : reshape(x, [-1, depth]), ...rest]);
-    },
-  };
-};
+export const SPARSE: Packing = { suits, form: PACKED, multiplier };
