@@ -23,16 +23,20 @@ function realOf({ shape, values, scale, zeroPoint = 0 }) {
 const SCALES = noise(COLUMNS, 0.001, 0.002);
 const connected = { op: 'FULLY_CONNECTED', rows: [2, 9], taps: [], options: [8, NONE, byte(0), YES, YES] };
 const conv = { op: 'CONV_2D', rows: [1, 5, 6], taps: [1, 1], options: [1, SAME, int(1), int(1), RELU6] };
+const batched = (shape, adjY) => ({ op: 'BATCH_MATMUL', rows: [2, 9], shape, options: [101, byte(0), adjY, YES] });
 
 /** The file, and the same layer in float32. A static one has `activations`, which it quantises at its edges. */
-function filesOf({ op, rows, outRows = rows, taps, options }, { type = 'int8', scale, zeroPoint, activations }) {
+function filesOf(
+  { op, rows, outRows = rows, taps, options, shape = [COLUMNS, ...taps, DEPTH] },
+  { type = 'int8', scale, zeroPoint, activations },
+) {
   const [x, y] = [f32(...rows, DEPTH), f32(...outRows, COLUMNS)];
-  const matrix = stored(type, [COLUMNS, ...taps, DEPTH], scale, zeroPoint);
+  const matrix = stored(type, shape, scale, zeroPoint);
   const layer = (...operands) => ({ op, inputs: operands.slice(1), outputs: [operands[0]], options });
   const fileOf = (...nodes) => writeModel({ inputs: [x], outputs: [y], nodes });
   if (!activations) {
-    const bias = weights(COLUMNS);
-    return [matrix, realOf(matrix)].map((each) => fileOf(layer(y, x, each, bias)));
+    const bias = op === 'BATCH_MATMUL' ? [] : [weights(COLUMNS)];
+    return [matrix, realOf(matrix)].map((each) => fileOf(layer(y, x, each, ...bias)));
   }
   const biasScale = Array.isArray(scale) ? scale.map((each) => each * X_SCALE) : scale * X_SCALE;
   const bias = stored('int32', [COLUMNS], biasScale);
@@ -40,7 +44,10 @@ function filesOf({ op, rows, outRows = rows, taps, options }, { type = 'int8', s
   const input = as(type, x, { scale: X_SCALE, zeroPoint: middle - 5 });
   const output = as(type, y, { scale: 1 / 8, zeroPoint: middle });
   const edges = [{ op: 'QUANTIZE', inputs: [x], outputs: [input] }, { op: 'DEQUANTIZE', inputs: [output], outputs: [y] }]; // prettier-ignore
-  return [fileOf(edges[0], layer(output, input, matrix, bias), edges[1]), fileOf(layer(y, x, realOf(matrix), realOf(bias)))];
+  return [
+    fileOf(edges[0], layer(output, input, matrix, bias), edges[1]),
+    fileOf(layer(y, x, realOf(matrix), realOf(bias))),
+  ];
 }
 
 const distance = (a, b) => Math.sqrt(a.reduce((sum, value, i) => sum + (value - b[i]) ** 2, 0));
@@ -63,6 +70,8 @@ describe('8-bit weights stay bytes, no further from float32 than on LiteRT.js, i
     ['a dynamic-range layer', connected, { scale: 0.002 }],
     ['one with a scale for each column', connected, { scale: SCALES }],
     ['a dynamic-range convolution', conv, { scale: SCALES }],
+    ['a batch product', batched([DEPTH, COLUMNS], byte(0)), { scale: 0.002 }],
+    ['one with transposed weights', batched([COLUMNS, DEPTH], YES), { scale: 0.002 }],
     ['a static layer', connected, { scale: 0.002, activations: true }],
     ['a static convolution with strides', strided, { scale: SCALES, activations: true }],
     ['a static convolution of uint8', conv, { type: 'uint8', scale: 0.002, zeroPoint: 125, activations: true }],
@@ -92,7 +101,11 @@ describe('a TFLite file', () => {
     assert.deepEqual(kernelNames, ['_FusedMatMul']);
   });
 
-  for (const [op, scale, zeroPoint] of [['EMBEDDING_LOOKUP', SCALES], ['GATHER', 0.25, 3]]) { // prettier-ignore
+  for (const [op, scale, zeroPoint] of [
+    ['EMBEDDING_LOOKUP', SCALES],
+    ['GATHER', 0.25, 3],
+  ]) {
+    // prettier-ignore
     it(`keeps the table of ${op} in bytes`, async () => {
       const table = stored('int8', [COLUMNS, 200], scale, zeroPoint);
       const isLookup = op === 'EMBEDDING_LOOKUP';

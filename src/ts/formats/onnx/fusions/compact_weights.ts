@@ -19,7 +19,7 @@ import { DEQUANTIZE_BLOCKS, nibblePanels, scalePanels, type BlockAttributes } fr
 import { gathered } from '../operators/indexing';
 import { CENTER, QUANTIZE_BY_RANGE } from '../operators/integer_products';
 import { sameNumbers, shapeOfRank, sizeOf } from '../values';
-import { madeBy, madeOnlyBy, operandOrders } from './matching';
+import { isFloat, madeBy, madeOnlyBy, operandOrders } from './matching';
 
 const producerOf = (edge: Edge | undefined, operator: Operator): Node | undefined =>
   edge?.producer?.operator === operator ? edge.producer : undefined;
@@ -81,23 +81,29 @@ export function fuseDynamicProduct(node: Node, editor: Editor): void {
   }
 }
 
-function isPointwise({ attributes }: Node, [, , ...taps]: number[]): boolean {
-  const { group, pads = [], strides = [] } = attributes as { group: number; pads?: number[]; strides?: number[] };
-  return taps.length > 0 && group === 1 && [...taps, ...strides].every((n) => n === 1) && !pads.some(Boolean);
+/** If a node is a bare product with a matrix of this shape: the axis along which the columns lie. */
+function columnAxisOf({ op, attributes }: Node, shape: number[]): 0 | 1 | undefined {
+  const { alpha, beta, transA, transB, group } = attributes as Record<string, number>;
+  const { pads = [], strides = [] } = attributes as Record<string, number[] | undefined>;
+  if (op === 'Conv') {
+    const isPointwise = [group, ...shape.slice(2), ...strides].every((n) => n === 1) && !pads.some(Boolean);
+    return isPointwise && shape.length > 2 ? 0 : undefined;
+  }
+  const isBare = op === 'MatMul' || (op === 'Gemm' && alpha === 1 && beta === 1 && !transA);
+  return isBare && shape.length === 2 ? (transB ? 0 : 1) : undefined;
 }
 
-/** A MatMul or pointwise Conv of two DequantizeLinear. Its rows are quantised again, which gives the same integers. */
+/** A product or pointwise Conv of two DequantizeLinear. Its rows are quantised again, which gives the same integers. */
 export function fuseStaticProduct(node: Node, editor: Editor): void {
-  const isConv = node.op === 'Conv';
   const [left, right] = node.inputs.map((edge) => madeBy(edge, 'DequantizeLinear'));
-  const shape = editor.shapeOf(right?.inputs[0]);
-  if (!left || !shape || !(isConv ? isPointwise(node, shape) : node.op === 'MatMul' && shape.length === 2)) return;
-  const [depth, columns] = isConv ? [shape[1], shape[0]] : shape;
+  const shape = editor.shapeOf(right?.inputs[0]) ?? [];
+  const axis = columnAxisOf(node, shape);
+  if (!left || axis === undefined) return;
+  const [depth, columns] = [shape[1 - axis], shape[axis]];
   const [integers, ownScale, ownZeroPoint] = left.inputs;
   const [scale, zeroPoint] = [editor.numberOf(ownScale), ownZeroPoint ? editor.numberOf(ownZeroPoint) : 0];
   if (!isByteType(integers!.type) || !(scale! > 0) || zeroPoint === undefined || !integersPay(depth, columns)) return;
 
-  const axis = isConv ? 0 : 1;
   const { axis: given, block_size } = right!.attributes as { axis: number; block_size: number };
   const isAlongColumns = (given + shape.length) % shape.length === axis && !block_size;
   const hasOneScale = right!.inputs.slice(1).every((edge) => editor.numberOf(edge) !== undefined);
@@ -112,7 +118,12 @@ export function fuseStaticProduct(node: Node, editor: Editor): void {
     shapeOfRank(x, order.length, 'X');
     return permuted(product([arranged(x, order), ...rest], attributes, node) as Tensor, order);
   };
-  become(node, editor, 'ByteMatMul', isConv ? convolve : product, [node.inputs[0], b, range, node.inputs[2]]);
+  become(node, editor, 'ByteMatMul', node.op === 'Conv' ? convolve : product, [
+    node.inputs[0],
+    b,
+    range,
+    node.inputs[2],
+  ]);
 }
 
 /** MatMulNBits, where it has 4 bits. */
@@ -125,7 +136,9 @@ export function fuseNibbleProduct(node: Node, editor: Editor): void {
   const stored = weights!.stored;
   const count = N * Math.ceil(K / block_size);
   const fits = count > 0 && stored?.type === 'uint8' && 2 * stored.bytes.length === count * block_size;
-  if (bits !== 4 || block_size % 8 !== 0 || !fits || sizeOf(editor.shapeOf(parameters[0])!) !== count) return;
+  const [scaleCount, zeroCount] = parameters.map((edge) => sizeOf(editor.shapeOf(edge) ?? []));
+  if (bits !== 4 || block_size % 8 !== 0 || !fits || scaleCount !== count) return;
+  if (parameters[1] && zeroCount !== (isFloat(parameters[1]) ? count : N * Math.ceil(count / N / 2))) return;
 
   const form = `nibbles ${[K, N, block_size]}`;
   const values = parameters.map((edge) => edge && editor.valueOf(edge));

@@ -14,8 +14,8 @@ import { dequantize } from '../../quantization';
 import { decodeTensor, type StoredType } from '../../weights';
 import { decodedBy } from '../constants';
 import type { FileNode, FileTensor } from '../file';
-import type { Operator, Variant } from '../operator';
-import { int, readOptions } from '../options';
+import type { Operator, Run, Site, Variant } from '../operator';
+import { flag, int, moot, readOptions } from '../options';
 import { gather, kernel, reshape } from '../tensors';
 import { sizesOf, type Packing } from './packed_products';
 
@@ -44,6 +44,12 @@ function isIntegerProduct({ inputs: [x, given, bias], outputs: [y] }: FileNode, 
   return given === weights && areReal && (isDynamic || (isStatic && !x!.hasChannelScales));
 }
 
+function multiplierOf(sizes: object, { inputs: [{ quantization }], activation }: Site): Run {
+  const attrs = { ...sizes, activation };
+  const range = quantization && byteRangeOf(quantization);
+  return ([a, b, bias]) => kernel('ByteMatMul', { a, b, bias, range: range && tensor1d(range) }, attrs);
+}
+
 export const BYTES: Packing = {
   suits(node, weights) {
     const { depth, columns } = sizesOf(weights);
@@ -51,11 +57,24 @@ export const BYTES: Packing = {
     return isIntegerProduct(node, weights) && scalesFit && !weights.sparsity && integersPay(depth, columns);
   },
   form: decodedBy((weights) => packBytes(storedOf(weights), true, scalesOf(weights), zeroPointsOf(weights))),
-  multiplier(weights, { inputs: [{ quantization }], activation }) {
-    const attrs = { ...sizesOf(weights), activation };
-    const range = quantization && byteRangeOf(quantization);
-    return ([a, b, bias]) => kernel('ByteMatMul', { a, b, bias, range: range && tensor1d(range) }, attrs);
-  },
+  multiplier: (weights, site) => multiplierOf(sizesOf(weights), site),
+};
+
+const UNTRANSPOSED_BYTES = decodedBy((weights) =>
+  packBytes(storedOf(weights), false, scalesOf(weights), zeroPointsOf(weights)),
+);
+
+export const BATCH_OPTIONS = { adj_x: flag, adj_y: flag, asymmetric_quantize_inputs: moot };
+
+/** BATCH_MATMUL with one matrix of weights. */
+export const byteBatchProduct: Variant = (node, weights) => {
+  const { adj_x, adj_y } = readOptions(BATCH_OPTIONS, node.options, () => {});
+  if (weights.shape.length !== 2 || adj_x || !weights.quantization || !BYTES.suits(node, weights)) return undefined;
+  const [depth, columns] = adj_y ? [...weights.shape].reverse() : weights.shape;
+  return {
+    operands: [0, [adj_y ? BYTES.form : UNTRANSPOSED_BYTES, 1]],
+    prepare: (site) => multiplierOf({ depth, columns }, site),
+  };
 };
 
 const [TABLE, SCALES, ZERO_POINTS] = [

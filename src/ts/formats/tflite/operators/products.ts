@@ -4,7 +4,7 @@ import type { Form } from '../constants';
 import { define, type Operator, type Operators, type Site } from '../operator';
 import { activation, choice, dilation, flag, int, moot, padding, type Options } from '../options';
 import { kernel, numbersOf, reshape, transpose } from '../tensors';
-import { BYTES } from './compact_weights';
+import { BATCH_OPTIONS, byteBatchProduct, BYTES } from './compact_weights';
 import { fullyConnected, pointwiseConvolution } from './packed_products';
 import { SPARSE } from './sparse_products';
 
@@ -56,7 +56,8 @@ export const dense = (a: Tensor, b: Tensor, bias?: Tensor, activation = 'linear'
 export const PRODUCTS: Operators = {
   BATCH_MATMUL: define({
     inputs: 2,
-    options: { adj_x: flag, adj_y: flag, asymmetric_quantize_inputs: moot },
+    options: BATCH_OPTIONS,
+    variants: [byteBatchProduct],
     prepare(site) {
       checkOperands(site);
       const attrs = { transposeA: site.options.adj_x, transposeB: site.options.adj_y };
