@@ -23,7 +23,7 @@ describe('a sparse product', () => {
   it('agrees with the dense one, and has the same bits on every tile', () => {
     for (const depth of [5, 128, 300]) {
       const { dense, bias, multiply } = layer(depth, 70, 'relu6');
-      for (const rows of [1, 12, 13, 28, 29, 32, 33, 52, 53, 131]) {
+      for (const rows of [1, 3, 4, 28, 29, 32, 33, 52, 53, 131]) {
         const a = random([rows, depth], rows);
         // The third use reads XNNPACK's form from the cache.
         const [usual, ...others] = [undefined, 'short', 'tall', 'tall', 'tall'].map((tile) => {

@@ -28,11 +28,9 @@ ALWAYS_INLINE void multiply_columns(int rows, const SparseMatrix* matrix, int32_
 
 void multiply_section(const SparseMatrix* matrix, int32_t section, Span columns, int32_t rows, const float* inputs,
                       float* sums) {
-  if (rows > SHORT_SPARSE_ROWS) {
+  if (HAS_FMA && rows > SHORT_SPARSE_ROWS) {
     multiply_columns(SPARSE_ROWS, matrix, section, columns, inputs, sums);
-  } else if (rows > LEAST_SPARSE_ROWS) {
-    multiply_columns(SHORT_SPARSE_ROWS, matrix, section, columns, inputs, sums);
   } else {
-    multiply_columns(LEAST_SPARSE_ROWS, matrix, section, columns, inputs, sums);
+    multiply_columns(SHORT_SPARSE_ROWS, matrix, section, columns, inputs, sums);
   }
 }

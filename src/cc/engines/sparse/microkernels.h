@@ -6,10 +6,9 @@
 
 // Thirteen vectors of sums, an input and a weight fill the registers that V8 has on x86.
 #define SPARSE_ROWS 52
-// For an engine that loads all inputs before it multiplies any.
+// For an engine that loads all inputs before it multiplies any. So do most that run the binary without FMA, which
+// therefore has no taller tile.
 #define SHORT_SPARSE_ROWS 28
-// A multiply-add takes so long to finish that a tile of fewer rows would be no faster.
-#define LEAST_SPARSE_ROWS 12
 
 // `inputs` are those of this section. Past the first section, it adds to `sums`.
 void multiply_section(const SparseMatrix* matrix, int32_t section, Span columns, int32_t rows, const float* inputs,

@@ -27,7 +27,8 @@ static bool takes_xnnpack(uint32_t options) { return options & OPTION_TALL_TILE 
 
 int32_t sparse_block_rows(uint32_t options) {
   if (takes_xnnpack(options)) return XNN_SPARSE_ROWS;
-  return options & OPTION_ORDERED_LOADS && !(options & OPTION_SHORT_TILE) ? SPARSE_ROWS : SHORT_SPARSE_ROWS;
+  const bool is_tall = HAS_FMA && options & OPTION_ORDERED_LOADS && !(options & OPTION_SHORT_TILE);
+  return is_tall ? SPARSE_ROWS : SHORT_SPARSE_ROWS;
 }
 
 // Turns sums into rows of results, with their bias and clamp, in squares of 4 x 4.
@@ -105,12 +106,11 @@ static void multiply_blocks(const void* context, int32_t begin, int32_t end, int
 
 Status sparse_multiply(Scratch* scratch, const SparseProduct* product) {
   const SparseMatrix* b = &product->b;
-  const int32_t rows = product->band.end - product->band.begin;
-  const bool is_xnnpack = takes_xnnpack(product->options) && rows > SHORT_SPARSE_ROWS;
+  const bool is_xnnpack = takes_xnnpack(product->options);
   Job job = {.product = product,
              .block_rows = sparse_block_rows(product->options),
              .panel_depth = is_xnnpack ? b->depth : min_i32(b->depth, SPARSE_SECTION)};
-  const int32_t blocks = divide_up(rows, job.block_rows);
+  const int32_t blocks = divide_up(product->band.end - product->band.begin, job.block_rows);
   const int32_t threads = parallel_threads();
   job.share_columns = round_up(divide_up(b->columns, divide_up(threads, blocks)), GROUP_COLUMNS);
   job.shares = divide_up(b->columns, job.share_columns);

@@ -13,12 +13,16 @@ const PACKED = decodedBy((weights) => {
   return kernel('PackSparseMatrix', { positions, values }, sizesOf(weights));
 });
 
-/**
- * The costs are in multiply-adds of a dense product, fitted to timings on x86. To fetch a weight costs as much as 4 rows
- * if it is dense, and 20 if it is sparse. A sparse product also transposes its inputs and its results.
- */
+/** The rows of the sparse product's shortest tile. Fewer cost as much. */
+const LEAST_ROWS = 28;
+
+/** The costs are in multiply-adds of a dense product, and fitted to timings on x86. */
 function isSparseFaster(rows: number, depth: number, columns: number, count: number): boolean {
-  return 1.7 * (rows + 20) * count + 5 * rows * (depth + columns) < (rows + 4) * depth * columns;
+  // To fetch a weight costs as much as some more rows would.
+  const dense = (rows + 2) * depth * columns;
+  const sparse = 1.7 * (Math.max(rows, LEAST_ROWS) + 8) * count;
+  const transpositions = 5 * rows * (depth + columns);
+  return sparse + transpositions < dense;
 }
 
 /** Quantised weights never suit: their zero need not be 0, and they are smaller as dense bytes. */
