@@ -43,6 +43,9 @@ const addOnStart = (/** @type {string} */ name) => `(function (root, factory) {
 var module = {}, require = function () { return core; };`;
 const UMD_END = 'return module.exports;\n});';
 
+// The source has no async generator. Told to lower those, esbuild would also wrap every `yield*` in a helper.
+const SYNTAX = { target: 'es2017', supported: { 'async-generator': true, 'dynamic-import': true, 'import-meta': true } };
+
 /**
  * @param {string} entry a file of src/ts, without its ending
  * @param {esbuild.BuildOptions} options
@@ -54,9 +57,8 @@ async function bundleEntry(entry, options) {
     entryPoints: [`src/ts/${entry}.ts`],
     bundle: true,
     external: [CORE],
-    target: 'es2017',
     legalComments: 'none',
-    supported: { 'import-meta': true, 'dynamic-import': true },
+    ...SYNTAX,
     ...options,
     write: false,
     metafile: true,
@@ -82,8 +84,7 @@ function publish(name, text) {
 async function publishWithMinified(names, text) {
   const { code } = await esbuild.transform(text, {
     minify: true,
-    target: 'es2017',
-    supported: { 'import-meta': true, 'dynamic-import': true },
+    ...SYNTAX,
   });
   for (const name of names) {
     publish(`${name}.js`, text);

@@ -140,7 +140,10 @@ describe('the packed package', () => {
   it('names as its `module` a file that webpack 4 can parse', () => {
     const { module } = JSON.parse(fs.readFileSync(dist('../package.json')));
     const text = fs.readFileSync(dist(`../${module}`), 'utf8');
-    const lower = (target) => esbuild.transformSync(text, { target, supported: { 'dynamic-import': true } }).code;
+    // Without async generators, esbuild would also rewrite the `yield*` of ordinary ones.
+    const supported = { 'async-generator': true, 'dynamic-import': true };
+    const lower = (target) => esbuild.transformSync(text, { target, supported }).code;
+    assert.doesNotMatch(text, /\basync\s*(function\s*)?\*/);
     assert.equal(lower('es2017'), lower('esnext'));
   });
 
