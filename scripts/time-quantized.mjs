@@ -2,16 +2,16 @@
 //   node scripts/time-quantized.mjs
 import { createRequire } from 'node:module';
 
-const require = createRequire(import.meta.url);
-const tf = require('@tensorflow/tfjs-core');
-const cwasm = require('../dist/tf-backend-wasm.node.js');
+const load = createRequire(import.meta.url);
+const tf = load('@tensorflow/tfjs-core');
+const cwasm = load('../dist/tf-backend-wasm.node.js');
 
 const ROUNDS = 9;
 const ROUND_MS = 20;
 /** The last has more weights than a cache holds. */
 const SHAPES = [[128, 384, 1536], [196, 64, 384], [1, 576, 1536], [1, 4096, 32768]]; // prettier-ignore
 
-/** @type {(name: string, inputs: object, attrs?: object) => any} */
+/** @type {(name: string, inputs: any, attrs?: any) => any} */
 const run = (name, inputs, attrs) => tf.engine().runKernel(name, inputs, attrs);
 
 /** @type {(numbers: number[]) => number} */
