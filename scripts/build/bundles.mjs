@@ -44,7 +44,12 @@ var module = {}, require = function () { return core; };`;
 const UMD_END = 'return module.exports;\n});';
 
 // The source has no async generator. Told to lower those, esbuild would also wrap every `yield*` in a helper.
-const SYNTAX = { target: 'es2017', supported: { 'async-generator': true, 'dynamic-import': true, 'import-meta': true } };
+const SYNTAX = {
+  target: 'es2017',
+  supported: { 'async-generator': true, 'dynamic-import': true, 'import-meta': true },
+};
+// Every engine with wasm SIMD has this. A loader's ES module keeps the older syntax, for old bundlers.
+const LOADER_SCRIPT_SYNTAX = { ...SYNTAX, target: 'es2020' };
 
 /**
  * @param {string} entry a file of src/ts, without its ending
@@ -81,10 +86,10 @@ function publish(name, text) {
  * @param {string[]} names
  * @param {string} text
  */
-async function publishWithMinified(names, text) {
+async function publishWithMinified(names, text, syntax = SYNTAX) {
   const { code } = await esbuild.transform(text, {
     minify: true,
-    ...SYNTAX,
+    ...syntax,
   });
   for (const name of names) {
     publish(`${name}.js`, text);
@@ -153,12 +158,34 @@ function publishModule(name, text) {
   publish(`${name}.mjs`, text.replace('"./embedded.js"', '"./embedded.mjs"'));
 }
 
+/**
+ * esbuild repeats an import from tfjs-core for each source file that has it. This leads them all through one module.
+ * @param {string} bundled the same entry as an ES module, which tells the names
+ * @returns {esbuild.Plugin}
+ */
+function oneImportOfCore(bundled) {
+  const lists = [...bundled.matchAll(new RegExp(`^import {([^}]*)} from "${CORE}"`, 'gm'))].map(([, list]) => list);
+  const names = [...new Set(lists.flatMap((list) => list.split(',').map((item) => item.trim().split(' ')[0])))].join();
+  const contents = `export { ${names} } from '${CORE}';`;
+  return {
+    name: 'core',
+    setup(build) {
+      build.onResolve({ filter: new RegExp(`^${CORE}$`), namespace: 'file' }, () => ({
+        path: 'core',
+        namespace: 'core',
+      }));
+      build.onLoad({ filter: /./, namespace: 'core' }, () => ({ contents }));
+    },
+  };
+}
+
 /** @param {string} name the loader of a format of model files */
 async function bundleFormat(name) {
-  const esm = await bundleEntry(`entries/${name}`, { format: 'esm' });
+  const plugins = [oneImportOfCore((await bundleEntry(`entries/${name}`, { format: 'esm' })).text)];
+  const esm = await bundleEntry(`entries/${name}`, { format: 'esm', plugins });
   publish(`${name}.mjs`, esm.text);
-  const { text: script } = await bundleEntry(`entries/${name}`, { format: 'cjs' });
-  await publishWithMinified([name], `${addOnStart(name)}\n${script}${UMD_END}\n`);
+  const { text: script } = await bundleEntry(`entries/${name}`, { format: 'cjs', plugins, ...LOADER_SCRIPT_SYNTAX });
+  await publishWithMinified([name], `${addOnStart(name)}\n${script}${UMD_END}\n`, LOADER_SCRIPT_SYNTAX);
   publish(`${name}.node.js`, (await bundleEntry(`entries/${name}_node`, { platform: 'node', target: 'node20' })).text);
   publishWrapper(`${name}.node`, esm.exports);
 }
