@@ -1,20 +1,32 @@
 // The benchmarks under Node. scripts/bench.mjs bundles this and calls `runCli`.
 import { fork } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
+import { basename, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { ENTRANTS, messageOf, type Channel, type EntrantId, type Reply } from './protocol';
+import { findDescription, ModelFiles } from './model_files';
+import { readRange, readShape, USUAL_RANGE, usualShape } from './model_inputs';
+import { ENTRANTS, messageOf, type Channel, type EntrantId, type Job, type Reply } from './protocol';
 import { cellText, columnsTitled, type Result } from './results';
-import { Session } from './session';
-import { idOf, SIZES, WORKLOADS, type Size } from './workloads';
+import { inspect, Session } from './session';
+import { idOf, jobsOf, SIZES, WORKLOADS, type Size } from './workloads';
 
 const HELP = `Times tfjs-backend-cwasm against other runtimes, each in a process of its own.
 
-Usage: npm run bench -- [options]
+Usage: npm run bench -- [options] [FILE...]
+
+  FILE...           a model of your own, in place of the workloads: a .tflite file, an .onnx file with its external
+                    data, or a model.json with its weights
+  --shape NAME=LIST
+                    the shape of an input that it leaves open, such as x=1,3,224,224
+  --values NAME=LIST
+                    the value of an integer input, or its lowest and highest (default: 0,1)
 
   --only REGEX      the workloads whose name matches, such as round, ^unary or network/resnet
   --sizes LIST      any of ${Object.keys(SIZES).join(',')} (default: L)
   --entrants LIST   any of cwasm,compiled,reduced,wasm,cpu,ort,litert (default: all). ort and litert run the
-                    networks only; compiled and reduced, which is compiled with reduced precision, no single ops
+                    networks and their own files only; compiled and reduced, which is compiled with reduced
+                    precision, no single ops
   --threads N       for the entrants that have threads (default: 1)
   --json            print JSON, and nothing else, on standard output
   --list            print the names of the workloads
@@ -36,6 +48,10 @@ interface Options {
   entrants: EntrantId[];
   threads: number;
   json: boolean;
+  files: string[];
+  /** As NAME=LIST. */
+  shapes: string[];
+  values: string[];
   /** What to print in place of a run. */
   text?: string;
 }
@@ -44,9 +60,12 @@ function parse(args: string[]): Options {
   const nodeEntrants = Object.keys(ENTRANTS).filter((id) => id !== 'webgl') as EntrantId[];
   const text = (value: string) => ({ type: 'string', default: value }) as const;
   const flag = { type: 'boolean', default: false } as const;
-  const { values } = parseArgs({
+  const { values, positionals } = parseArgs({
     args,
+    allowPositionals: true,
     options: {
+      shape: { type: 'string', multiple: true, default: [] },
+      values: { type: 'string', multiple: true, default: [] },
       only: text(''),
       sizes: text('L'),
       entrants: text(nodeEntrants.join()),
@@ -67,6 +86,10 @@ function parse(args: string[]): Options {
     entrants: listOf('entrants', values.entrants, nodeEntrants),
     threads: Number(values.threads),
     json: values.json,
+    // npm runs a script in the project's folder.
+    files: positionals.map((file) => resolve(process.env.INIT_CWD ?? '', file)),
+    shapes: values.shape,
+    values: values.values,
     text: values.help ? HELP : values.list ? `${workloads.join('\n')}\n` : undefined,
   };
 }
@@ -83,6 +106,27 @@ function openProcess(script: string, root: string): Channel {
   };
 }
 
+/** Throws a message for the user. */
+async function readModel({ files: paths, shapes, values }: Options, openChannel: () => Channel): Promise<Job> {
+  const [files, model] = [paths.map((path) => new File([readFileSync(path)], basename(path))), new ModelFiles()];
+  model.add(files, await findDescription(files));
+  const { name, source } = await model.read();
+  const declared = await inspect(openChannel, name, source);
+  const stray = [...shapes, ...values].find((given) => !declared.some((input) => given.startsWith(`${input.name}=`)));
+  if (stray) throw new Error(`'${stray}' names none of the inputs ${declared.map((input) => input.name).join(', ')}.`);
+  const inputs = declared.map((input) => {
+    const textIn = (list: string[]): string | undefined =>
+      list.find((given) => given.startsWith(`${input.name}=`))?.slice(input.name.length + 1);
+    const shape = readShape(input, textIn(shapes) ?? usualShape(input));
+    return {
+      ...input,
+      shape,
+      range: input.dtype === 'int32' ? readRange(input, textIn(values) ?? USUAL_RANGE) : undefined,
+    };
+  });
+  return { model: { name, source, inputs } };
+}
+
 const COLUMNS = columnsTitled(
   'Workload',
   'Elements',
@@ -93,6 +137,7 @@ const COLUMNS = columnsTitled(
   'Best ms',
   'Spread',
   'First ms',
+  'First result ms',
   'GFLOP/s',
   'GB/s',
   'Outputs differ by',
@@ -118,14 +163,16 @@ export async function runCli(args: string[], root: string, prepare: () => Promis
   if (options.text) return void process.stdout.write(options.text);
 
   const script = await prepare();
-  const jobs = options.workloads.flatMap((workload) => options.sizes.map((size) => ({ workload, size })));
+  const openChannel = (): Channel => openProcess(script, root);
+  let jobs: Job[] = jobsOf(options.workloads, options.sizes);
+  try {
+    if (options.files.length > 0) jobs = [await readModel(options, openChannel)];
+  } catch (error) {
+    throw new UsageError(`${messageOf(error).replace(/\.?$/, '.')} See npm run bench -- --help.`);
+  }
   const status = (text: string): unknown => process.stderr.isTTY && process.stderr.write(`\r\x1b[K${text}`);
   let counter = '';
-  const session = new Session(
-    () => openProcess(script, root),
-    options.threads,
-    (text) => status(`${counter} ${text}`),
-  );
+  const session = new Session(openChannel, options.threads, (text) => status(`${counter} ${text}`));
   const device = { cpu: cpus()[0]?.model, cores: availableParallelism(), node: process.versions.node };
   if (!options.json)
     console.log(
@@ -135,7 +182,8 @@ export async function runCli(args: string[], root: string, prepare: () => Promis
   const results: Result[] = [];
   for (const [index, job] of jobs.entries()) {
     counter = `[${index + 1}/${jobs.length}]`;
-    if (!process.stderr.isTTY) console.error(`${counter} ${job.workload} ${job.size}`);
+    if (!process.stderr.isTTY)
+      console.error(`${counter} ${'model' in job ? job.model.name : `${job.workload} ${job.size}`}`);
     const measured = await session.measure(job, options.entrants);
     status('');
     results.push(...measured);

@@ -16,10 +16,23 @@ export type EntrantId = keyof typeof ENTRANTS;
 
 export const isCompiled = (id: EntrantId): boolean => id === 'compiled' || id === 'reduced';
 
+/** The runtime that each format of file was made for. */
+const PEERS = { onnx: 'ort', tflite: 'litert' } as const;
+export type FileFormat = keyof typeof PEERS;
+
+export const formatOf = (name: string): FileFormat | undefined =>
+  /\.(onnx|tflite)$/i.exec(name)?.[1].toLowerCase() as FileFormat | undefined;
+
 /** Why an entrant takes no part in a job, if it does not. */
 export function absenceFrom(job: Job, id: EntrantId): string | undefined {
+  const format = 'model' in job ? job.model.source.format : formatOf(job.workload);
+  if (format && format !== 'tfjs') {
+    if (id === 'cwasm') return 'runs a model file only compiled';
+    return isCompiled(id) || id === PEERS[format] ? undefined : `does not run .${format} files`;
+  }
   const group = 'model' in job ? 'model' : job.workload.split('/')[0];
-  if (id === 'ort' || id === 'litert') return group === 'network' ? undefined : 'runs the networks only';
+  if (id === 'ort' || id === 'litert')
+    return group === 'network' ? undefined : 'runs the networks and its own files only';
   const isSingleOp = !['model', 'network', 'predict', 'training'].includes(group);
   return isCompiled(id) && isSingleOp ? 'does not run single ops' : undefined;
 }
@@ -29,11 +42,18 @@ export interface ModelInput {
   /** A length that the model leaves open is null. */
   shape: (number | null)[] | null;
   dtype: string;
+  /** The lowest and the highest value of an integer input. */
+  range?: [number, number];
 }
+
+export type ModelSource =
+  | { format: 'tfjs'; artifacts: io.ModelArtifacts }
+  /** `besides` holds the files that came with it, by name. */
+  | { format: FileFormat; bytes: Uint8Array; besides: Record<string, Uint8Array> };
 
 export interface UserModel {
   name: string;
-  artifacts: io.ModelArtifacts;
+  source: ModelSource;
   inputs: ModelInput[];
 }
 
@@ -46,8 +66,12 @@ export interface EntrantInfo {
 
 export interface FirstRun {
   firstMs: number;
+  /** From a model's bytes in memory to its first result. */
+  firstResultMs?: number;
   /** Of a compiled entrant, those of a replay. */
   outputs: Float32Array[];
+  /** Where the runtimes may give them in different orders. */
+  outputNames?: string[];
   /** Of the inputs whose size varies. */
   shapes: number[][];
   /** What `explain` says, for a compiled entrant. */
@@ -67,7 +91,7 @@ export interface KernelTime {
 export interface Commands {
   start(id: EntrantId, threads: number): Promise<EntrantInfo>;
   /** The inputs that a user's model declares. */
-  inspect(artifacts: io.ModelArtifacts): Promise<ModelInput[]>;
+  inspect(source: ModelSource): Promise<ModelInput[]>;
   /** Replaces the last job, and runs it once. */
   load(job: Job): Promise<FirstRun>;
   /** The milliseconds of a run, for each sample taken in about `budgetMs`. */

@@ -14,13 +14,17 @@ export interface Result {
   status: 'ok' | 'unsupported' | 'wrong' | 'failed' | 'stopped';
   problem?: string;
   firstMs?: number;
+  /** Of a model: its loading and its first run. */
+  firstResultMs?: number;
   bestMs?: number;
   /** Of the rounds' best times. */
   medianMs?: number;
   /** The interquartile range over the median. */
   spread?: number;
+  /** Its rounds' times differ so much that something else was probably running. */
+  isNoisy?: boolean;
   isFastest?: boolean;
-  /** This entrant's time over that of the fastest, and over that of plain tfjs-backend-cwasm: medians of paired rounds. */
+  /** This entrant's time over that of the fastest, and over ours, plain if that ran: medians of paired rounds. */
   overFastest?: number;
   speedup?: number;
   /** The largest difference from the outputs of `comparedWith`, over the largest of those. */
@@ -45,7 +49,9 @@ export const threeDigits = (value: number): string => (value >= 100 ? value.toFi
 
 export const times = (ratio: number): string => `${ratio < 10 ? ratio.toFixed(2) : threeDigits(ratio)}×`;
 export const share = (value: number): string =>
-  value === 0 || value === Infinity ? String(value) : value.toExponential(1);
+  value === 0 || value === Infinity
+    ? String(value)
+    : `${(100 * value).toLocaleString('en', { maximumSignificantDigits: 2 })}%`;
 
 export const COLUMNS: Column<Result>[] = [
   { title: 'Workload', value: (row) => row.workload },
@@ -65,6 +71,7 @@ export const COLUMNS: Column<Result>[] = [
   { title: 'Size', value: (row) => row.size },
   { title: 'Input', value: (row) => row.input },
   { title: 'Compiled', value: (row) => row.explanation },
+  { title: 'First result ms', value: (row) => row.firstResultMs, format: threeDigits },
 ];
 
 export const columnsTitled = (...titles: string[]): Column<Result>[] =>

@@ -1,7 +1,7 @@
 // The method of a benchmark: a first run whose outputs are compared, a warm-up, then alternating rounds.
-import { absenceFrom, ENTRANTS, isCompiled, messageOf } from './protocol';
-import type { Channel, Commands, EntrantId, EntrantInfo, FirstRun, Job } from './protocol';
-import type { Result } from './results';
+import { absenceFrom, ENTRANTS, formatOf, isCompiled, messageOf } from './protocol';
+import type { Channel, Commands, EntrantId, EntrantInfo, FirstRun, Job, ModelInput, ModelSource } from './protocol';
+import { share, type Result } from './results';
 import { differenceOf, pairedRatio, quantile } from './statistics';
 import { sizeOf } from './values';
 
@@ -12,6 +12,8 @@ const ROUND_MS = 40;
 const SLOW_MS = 1500;
 /** Lets the spinning threads of one entrant fall asleep before the next is timed. */
 const PAUSE_MS = 30;
+/** The interquartile range of the rounds' best times, over their median, from which a measurement counts as noisy. */
+const NOISY = 0.2;
 /** As a share of the largest value of an output. */
 const toleranceOf = (id: EntrantId): number => (id === 'reduced' ? 3e-2 : 1e-3);
 
@@ -32,7 +34,14 @@ function statistics({ samples, rounds, first }: Entry): Partial<Result> {
   const [bestMs, medianMs] = [quantile(samples, 0), quantile(rounds, 0.5)];
   const spread = samples.length > 1 ? (quantile(samples, 0.75) - quantile(samples, 0.25)) / medianMs : undefined;
   const rate = flops ? { gflops: flops / bestMs / 1e6 } : bytes ? { gbPerSecond: bytes / bestMs / 1e6 } : {};
-  return { bestMs, medianMs, spread, ...rate };
+  const isNoisy = quantile(rounds, 0.75) - quantile(rounds, 0.25) > NOISY * medianMs;
+  return { bestMs, medianMs, spread, isNoisy, ...rate };
+}
+
+/** A run's outputs, by name if both runs have the same names, and else as they are. */
+function inOrderOf({ outputNames: wanted }: FirstRun, { outputs, outputNames = [] }: FirstRun): Float32Array[] {
+  const matches = wanted?.every((name) => outputNames.includes(name)) && new Set(wanted).size === outputs.length;
+  return matches ? wanted!.map((name) => outputs[outputNames.indexOf(name)]) : outputs;
 }
 
 /** Reduced precision does not compete for the first place, unless it is alone. */
@@ -42,7 +51,8 @@ function addRatios(timed: Entry[]): void {
     (best, entry) => (pairedRatio(entry.rounds, best.rounds) < 1 ? entry : best),
     rivals[0],
   );
-  const ours = timed.find(({ result }) => result.entrant === 'cwasm');
+  const ours =
+    timed.find(({ result }) => result.entrant === 'cwasm') ?? timed.find(({ result }) => result.entrant === 'compiled');
   for (const entry of timed) {
     entry.result.isFastest = entry === fastest;
     entry.result.overFastest = pairedRatio(entry.rounds, fastest.rounds);
@@ -90,7 +100,7 @@ export class Session {
     throw reply.isHostFault ? new HostFault(reply.error) : new Error(reply.error);
   }
 
-  /** Ends every entrant. A measurement under way gives what it has so far. */
+  /** Ends every entrant. A measurement under way gives only its first runs. */
   stop(): void {
     this.stopped = true;
     for (const channel of this.channels.values()) channel.close();
@@ -109,8 +119,8 @@ export class Session {
     ): Promise<void> => {
       for (const [index, entry] of order.entries()) {
         if (this.stopped || entry.result.status !== 'ok') continue;
-        const share = (stages + index / order.length) / (ROUNDS + 3);
-        this.onProgress(`${`${workload} ${size}`.trim()}: ${stage}, ${ENTRANTS[entry.result.entrant]}`, share);
+        const done = (stages + index / order.length) / (ROUNDS + 3);
+        this.onProgress(`${`${workload} ${size}`.trim()}: ${stage}, ${ENTRANTS[entry.result.entrant]}`, done);
         await step(entry, entry.result.entrant).catch((error) => {
           const status = error instanceof HostFault ? 'failed' : 'unsupported';
           if (!this.stopped) Object.assign(entry.result, { status, problem: messageOf(error).split('\n')[0] });
@@ -132,55 +142,75 @@ export class Session {
         rounds.push(Math.min(...times));
       });
     }
+    const isWhole = !this.stopped;
     await forEachOk('details', entries, async ({ result }, id) => {
       result.peakBytes = await this.ask(id, 'peakBytes');
       // Under a profile a compiled function runs plainly.
-      if ('model' in job && !isCompiled(id)) result.kernels = await this.ask(id, 'profile');
+      if ('model' in job && job.model.source.format === 'tfjs' && !isCompiled(id))
+        result.kernels = await this.ask(id, 'profile');
     });
-    return this.summarise(entries);
+    return this.summarise(entries, isWhole);
   }
 
   /**
    * The cpu backend is the judge. It is slow, so it is only called in when the others are not at one. A user's model may
-   * be random, or turn a rounding error into another class, so it is timed however far its outputs differ.
+   * be random, or turn a rounding error into another class, and the judge runs no files. So those are timed however far
+   * their outputs differ, and a file's are compared with those of the runtime that it was made for.
    */
   private async compareOutputs(job: Job, entries: Entry[]): Promise<void> {
-    const ran = entries.flatMap(({ result, first }) =>
-      first ? [{ result, id: result.entrant, outputs: first.outputs }] : [],
-    );
+    const ran = entries.flatMap(({ result, first }) => (first ? [{ result, id: result.entrant, first }] : []));
     if (ran.length === 0) return;
-    let reference = ran.find(({ id }) => id === 'cpu') ?? ran.find(({ id }) => id !== 'reduced') ?? ran[0];
-    const agrees = ({ id, outputs }: (typeof ran)[0]): boolean =>
-      differenceOf(outputs, reference.outputs) <= toleranceOf(id);
+    const isJudged = 'workload' in job && !formatOf(job.workload);
+    let reference =
+      ran.find(({ id }) => id === 'cpu') ??
+      ran.find(({ id }) => !isJudged && (id === 'ort' || id === 'litert')) ??
+      ran.find(({ id }) => id !== 'reduced') ??
+      ran[0];
+    const differenceTo = ({ first }: (typeof ran)[0]): number =>
+      differenceOf(inOrderOf(reference.first, first), reference.first.outputs);
+    const agrees = (entry: (typeof ran)[0]): boolean => differenceTo(entry) <= toleranceOf(entry.id);
     const hasWitness = ran.length > 1 && ran.every(agrees);
-    if ('workload' in job && reference.id !== 'cpu' && !hasWitness && !this.stopped) {
+    if (isJudged && reference.id !== 'cpu' && !hasWitness && !this.stopped) {
       this.onProgress('Computing the expected outputs on the cpu backend', 1 / (ROUNDS + 3));
       const first = await this.ask('cpu', 'load', job).catch(() => undefined);
-      if (first) reference = { ...reference, id: 'cpu', outputs: first.outputs };
+      if (first) reference = { ...reference, id: 'cpu', first };
       const problem = 'the cpu backend cannot run this to check it';
       if (!first && !this.stopped)
         return ran.forEach(({ result }) => Object.assign(result, { status: 'unsupported', problem }));
     }
     for (const entry of ran.filter(({ id }) => id !== reference.id)) {
-      const difference = differenceOf(entry.outputs, reference.outputs);
+      const difference = differenceTo(entry);
       Object.assign(entry.result, { difference, comparedWith: reference.id });
-      if ('model' in job || agrees(entry) || this.stopped) continue;
-      const problem = `its outputs differ from the cpu backend's by ${difference.toPrecision(2)} of the largest`;
+      if (!isJudged || agrees(entry) || this.stopped) continue;
+      const problem = `its outputs differ from the cpu backend's by ${share(difference)} of the largest`;
       Object.assign(entry.result, { status: 'wrong', problem });
     }
   }
 
-  private summarise(entries: Entry[]): Result[] {
+  private summarise(entries: Entry[], isWhole: boolean): Result[] {
     const shapes = entries.find(({ first }) => first)?.first?.shapes;
     const input = shapes?.map((shape) => shape.join('×')).join(', ');
     const elements = shapes?.reduce((sum, shape) => sum + sizeOf(shape), 0);
-    addRatios(entries.filter(({ result, rounds }) => result.status === 'ok' && rounds.length > 0));
+    if (isWhole) addRatios(entries.filter(({ result }) => result.status === 'ok'));
     return entries.map((entry): Result => {
       const { result, first } = entry;
       const known = { ...result, input, elements, ...this.entrants[result.entrant] };
       if (result.status !== 'ok') return known;
-      const status = entry.rounds.length > 0 ? 'ok' : 'stopped';
-      return { ...known, status, firstMs: first?.firstMs, explanation: first?.explanation, ...statistics(entry) };
+      const { firstMs, firstResultMs, explanation } = first ?? {};
+      const steady = isWhole ? statistics(entry) : { status: 'stopped' as const };
+      return { ...known, firstMs, firstResultMs, explanation, ...steady };
     });
+  }
+}
+
+/** The inputs that a user's model declares. It loads in an entrant of its own, so that no timed one is warm from it. */
+export async function inspect(openChannel: () => Channel, name: string, source: ModelSource): Promise<ModelInput[]> {
+  const session = new Session(openChannel, 1);
+  try {
+    return await session.ask(source.format === 'tfjs' ? 'cpu' : 'compiled', 'inspect', source);
+  } catch (error) {
+    throw new Error(`${name} does not load: ${messageOf(error)}`);
+  } finally {
+    session.stop();
   }
 }

@@ -1,7 +1,7 @@
 // Workloads of many small ops, in which tfjs's own JavaScript takes much of the time.
 import type { Tensor, Tensor4D } from '@tensorflow/tfjs-core';
 import { makeInput, type Tf, type Tfjs } from './values';
-import type { Prepared } from './workloads';
+import type { Prepared, PreparedFit } from './workloads';
 
 /** One step of gradient descent, which gives the new weights. So every run does the same work. */
 function descend(
@@ -76,6 +76,29 @@ export function tinyPolicy({ tf, layers }: Tfjs, scale: number): Prepared {
   return {
     feed: () => [x],
     run: ([input]) => model.predict(input),
+    dispose: () => void model.dispose(),
+    shapes: [x.shape],
+  };
+}
+
+/** An epoch of `fit` in batches of 32. Each run starts from the same weights, and gives the new ones. */
+export function denseFit({ tf, layers }: Tfjs, scale: number): PreparedFit {
+  const [examples, widths] = [512 * scale, [32, 64, 64, 4]];
+  const model = layers.sequential({
+    layers: widths
+      .slice(1)
+      .map((units, i) => layers.layers.dense({ units, inputShape: [widths[i]], activation: 'tanh' })),
+  });
+  model.compile({ optimizer: 'sgd', loss: 'meanSquaredError' });
+  const first = model.getWeights().map(({ shape }, seed) => makeInput(tf, { shape, range: [-0.3, 0.3] }, seed));
+  const [x, y] = [widths[0], widths[3]].map((width, i) => makeInput(tf, [examples, width], 9 + i));
+  return {
+    model,
+    async run() {
+      model.setWeights(first);
+      await model.fit(x, y, { batchSize: 32, shuffle: false, verbose: 0, yieldEvery: 'never' });
+      return model.getWeights().map((weight) => tf.clone(weight));
+    },
     dispose: () => void model.dispose(),
     shapes: [x.shape],
   };

@@ -1,9 +1,11 @@
 // The one list of workloads that the page and the command line share: grouped, and alphabetical within a group.
 import type { Tensor, Tensor4D } from '@tensorflow/tfjs-core';
+import type { LayersModel } from '@tensorflow/tfjs-layers';
 import { miniLm, mobileNetV2, resNet18 } from './networks/architectures';
 import type { Network } from './networks/network';
 import { toTfjs } from './networks/to_tfjs';
-import { cnnStep, tinyPolicy, transformerStep } from './small_models';
+import PUBLISHED from './published.json';
+import { cnnStep, denseFit, tinyPolicy, transformerStep } from './small_models';
 import { makeInput, sizeOf, type Input, type Tf, type Tfjs } from './values';
 
 /** Each size scales the long axes of a workload. L is the size that models usually have. */
@@ -24,10 +26,20 @@ export interface Prepared {
   inputBytes?: number;
 }
 
+/** A training through `fit`, which compileTraining compiles. */
+export interface PreparedFit {
+  model: LayersModel;
+  run(): Promise<Tensor[]>;
+  dispose(): void;
+  shapes: number[][];
+}
+
 export interface Workload {
   group: string;
   name: string;
-  prepare(tfjs: Tfjs, scale: number): Prepared;
+  prepare?(tfjs: Tfjs, scale: number): Prepared | PreparedFit;
+  /** In place of `prepare`. It has one size only. */
+  file?: (typeof PUBLISHED)[number];
   /** For the runtimes that take whole networks only. */
   network?(scale: number): Network;
 }
@@ -228,12 +240,26 @@ export const WORKLOADS: Workload[] = [
   networkWorkload('minilm-l6', (scale) => miniLm(128 * scale)),
   networkWorkload('mobilenet-v2', (scale) => mobileNetV2(224 * scale)),
   networkWorkload('resnet-18', (scale) => resNet18(224 * scale)),
+  ...PUBLISHED.map((file) => ({ group: 'file', name: file.name, file })),
   { group: 'predict', name: 'tiny policy', prepare: tinyPolicy },
   { group: 'training', name: 'cnn step', prepare: cnnStep },
+  { group: 'training', name: 'fit', prepare: denseFit },
   { group: 'training', name: 'transformer step', prepare: transformerStep },
 ];
 
 /** Unique among all groups. */
 export function idOf({ group, name }: Workload): string {
   return `${group}/${name}`;
+}
+
+export function workloadOf(id: string): Workload {
+  const workload = WORKLOADS.find((candidate) => idOf(candidate) === id);
+  if (!workload) throw new Error(`there is no workload ${id}`);
+  return workload;
+}
+
+export function jobsOf(workloads: string[], sizes: Size[]): { workload: string; size: Size }[] {
+  return workloads.flatMap((workload) =>
+    (workloadOf(workload).file ? ['L' as const] : sizes).map((size) => ({ workload, size })),
+  );
 }

@@ -27,6 +27,8 @@ const host: Host = {
     const exported = load(id === 'cwasm' ? '../dist/tf-backend-wasm.node.js' : `@tensorflow/tfjs-backend-${id}`);
     return id === 'cpu' ? undefined : exported;
   },
+  loaders: () => ({ ...load('../dist/onnx.node.js'), ...load('../dist/tflite.node.js') }),
+  published: async (path) => readFileSync(join(bench, 'node_modules', path)),
   peakBytes: () => 1024 * process.resourceUsage().maxRSS,
   ort: async () => load('onnxruntime-web'),
   async litert() {

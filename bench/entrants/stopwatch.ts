@@ -1,6 +1,5 @@
 // The entrant's side of a benchmark: it runs one job at a time, and times it.
-import type { io } from '@tensorflow/tfjs-core';
-import { messageOf } from '../protocol';
+import { formatOf, messageOf } from '../protocol';
 import type {
   Commands,
   EntrantId,
@@ -9,17 +8,33 @@ import type {
   Job,
   KernelTime,
   ModelInput,
+  ModelSource,
   Reply,
   Request,
 } from '../protocol';
-import type { Host } from './host';
-import { startRuntime, type Loaded, type Runtime } from './runtimes';
+import { workloadOf } from '../workloads';
+import { startLiteRt, startOrt } from './file_runtimes';
+import type { Host, Loaded, Runtime } from './host';
+import { startTfjs } from './tfjs_runtimes';
 import { inputsOf } from './user_model';
 
 /** A browser's clock may tick only each millisecond, so a short run is repeated within a sample. */
 const SAMPLE_MS = 10;
 const CALLS_BEFORE_REPLAY = 3;
 const SHORTEST_RUN_MS = 0.0005;
+
+function startRuntime(host: Host, id: EntrantId, threads: number): Promise<Runtime> {
+  if (id === 'ort') return startOrt(host, threads);
+  return id === 'litert' ? startLiteRt(host, threads) : startTfjs(host, id, threads);
+}
+
+/** A published file is fetched only now, and is then like one that the user has brought. */
+async function withFile(host: Host, job: Job): Promise<Job> {
+  const file = 'workload' in job && workloadOf(job.workload).file;
+  if (!file) return job;
+  const source = { format: formatOf(file.path)!, bytes: await host.published(file.path), besides: {} };
+  return { model: { name: file.name, source, inputs: [{ name: file.input, shape: file.shape, dtype: 'float32' }] } };
+}
 
 export class Stopwatch implements Commands {
   private runtime!: Runtime;
@@ -32,7 +47,7 @@ export class Stopwatch implements Commands {
     try {
       return { result: await (this[command] as (...values: unknown[]) => Promise<unknown>)(...args) };
     } catch (error) {
-      const download = command === 'start' ? this.host.downloadProblem?.() : undefined;
+      const download = this.host.downloadProblem?.();
       return { error: download ?? messageOf(error), isHostFault: download !== undefined };
     }
   }
@@ -42,22 +57,26 @@ export class Stopwatch implements Commands {
     return { threads: this.runtime.threads, detail: this.runtime.detail };
   }
 
-  inspect(artifacts: io.ModelArtifacts): Promise<ModelInput[]> {
-    return inputsOf(this.host.tfjs(), artifacts);
+  inspect(source: ModelSource): Promise<ModelInput[]> {
+    return inputsOf(this.host, source);
   }
 
-  async load(job: Job): Promise<FirstRun> {
+  async load(given: Job): Promise<FirstRun> {
     await this.job?.dispose();
     this.job = undefined;
-    const { run, explain, shapes, flops, inputBytes } = (this.job = await this.runtime.load(job));
+    const job = await withFile(this.host, given);
+    const loadStart = performance.now();
+    const { run, explain, shapes, outputNames, flops, inputBytes } = (this.job = await this.runtime.load(job));
     const start = performance.now();
     let values = await run();
     const firstMs = performance.now() - start;
+    const firstResultMs = 'model' in job ? start - loadStart + firstMs : undefined;
     for (let i = 0; explain && i < CALLS_BEFORE_REPLAY; i++) values = await run();
     this.lastMs = Math.max(firstMs, 1);
     const outputBytes = values.reduce((sum, output) => sum + (output as Float32Array).byteLength, 0);
-    const outputs = values.map((output) => Float32Array.from(output));
-    return { firstMs, outputs, shapes, explanation: explain?.(), flops, bytes: inputBytes && inputBytes + outputBytes };
+    const outputs = values.map((output) => Float32Array.from(output, Number));
+    const bytes = inputBytes && inputBytes + outputBytes;
+    return { firstMs, firstResultMs, outputs, outputNames, shapes, explanation: explain?.(), flops, bytes };
   }
 
   async sample(budgetMs: number): Promise<number[]> {

@@ -1,18 +1,23 @@
-// Loads a graph model or a layers model that the user has brought.
+// Loads a model that the user has brought into tfjs: a graph model, a layers model or a model file.
 import type { GraphModel } from '@tensorflow/tfjs-converter';
-import type { DataType, io } from '@tensorflow/tfjs-core';
+import type { DataType, Tensor } from '@tensorflow/tfjs-core';
 import type { LayersModel } from '@tensorflow/tfjs-layers';
-import type { ModelInput, UserModel } from '../protocol';
-import { seededValues, sizeOf, type Tfjs } from '../values';
-import type { OurPackage, Task } from './host';
+import type { FileModel } from '../../src/ts/formats/model';
+import { valuesOf } from '../model_inputs';
+import type { ModelInput, ModelSource, UserModel } from '../protocol';
+import type { Host, OurPackage, Task } from './host';
 
-function load({ tf, converter, layers }: Tfjs, artifacts: io.ModelArtifacts): Promise<GraphModel | LayersModel> {
+function load(host: Host, source: ModelSource): Promise<FileModel | GraphModel | LayersModel> {
+  const { tf, converter, layers } = host.tfjs();
+  if (source.format === 'tflite') return host.loaders().loadTFLiteModel(source.bytes);
+  if (source.format === 'onnx') return host.loaders().loadONNXModel(source.bytes, { externalData: source.besides });
+  const { artifacts } = source as Extract<ModelSource, { format: 'tfjs' }>;
   const isGraph = 'node' in (artifacts.modelTopology as object);
   return (isGraph ? converter.loadGraphModel : layers.loadLayersModel)(tf.io.fromMemory(artifacts));
 }
 
-export async function inputsOf(tfjs: Tfjs, artifacts: io.ModelArtifacts): Promise<ModelInput[]> {
-  const model = await load(tfjs, artifacts);
+export async function inputsOf(host: Host, source: ModelSource): Promise<ModelInput[]> {
+  const model = await load(host, source);
   const inputs = model.inputs.map(({ name, shape, dtype }) => ({
     name,
     shape: shape?.map((length) => (length != null && length >= 0 ? length : null)) ?? null,
@@ -23,39 +28,50 @@ export async function inputsOf(tfjs: Tfjs, artifacts: io.ModelArtifacts): Promis
 }
 
 /** Every shape of `inputs` must be complete. `ours` is given for a compiled entrant. */
-export async function loadUserModel(
-  tfjs: Tfjs,
-  { artifacts, inputs }: UserModel,
-  ours: OurPackage | undefined,
-): Promise<Task> {
-  const { tf } = tfjs;
-  ours?.compileModels(tfjs.converter, tfjs.layers);
-  const model = await load(tfjs, artifacts);
-  const feed = inputs.map(({ shape, dtype }, seed) => {
-    const lengths = shape as number[];
-    if (dtype === 'string') return tf.fill(lengths, 'text');
-    // Integers are 0 or 1, which are valid both as pixels and as token ids.
-    return tf.cast(
-      tf.tensor(seededValues(seed, sizeOf(lengths), 0, dtype === 'float32' ? 1 : 2), lengths),
-      dtype as DataType,
-    );
-  });
+export async function loadUserModel(host: Host, user: UserModel, ours: OurPackage | undefined): Promise<Task> {
+  const { tf, converter, layers } = host.tfjs();
+  ours?.compileModels(converter, layers);
+  const model = await load(host, user.source);
+  const common = {
+    dispose: () => void model.dispose(),
+    explain: ours && (() => ours.explainModel(model)),
+    shapes: user.inputs.map(({ shape }) => shape as number[]),
+  };
+  if (user.source.format !== 'tfjs') {
+    const file = model as FileModel;
+    const values = user.inputs.map((input, seed) => {
+      const floats = valuesOf(input, seed);
+      return input.dtype === 'float32'
+        ? floats
+        : input.dtype === 'bool'
+          ? Uint8Array.from(floats)
+          : Int32Array.from(floats);
+    });
+    // The other runtimes copy their inputs in on every run too.
+    const feed = (): Tensor[] =>
+      values.map((each, i) => tf.tensor(each, common.shapes[i], user.inputs[i].dtype as DataType));
+    const outputNames = file.outputs.map(({ name }) => name);
+    return { ...common, outputNames, run: () => tf.tidy(() => file.execute(feed(), outputNames)) };
+  }
+
+  const feed = user.inputs.map((input, i) =>
+    input.dtype === 'string'
+      ? tf.fill(common.shapes[i], 'text')
+      : tf.cast(tf.tensor(valuesOf(input, i), common.shapes[i]), input.dtype as DataType),
+  );
   let hasControlFlow = false;
   return {
+    ...common,
     async run() {
       if (!('executeAsync' in model)) return model.predict(feed, { batchSize: feed[0].shape[0] });
+      const graph = model as GraphModel;
       try {
-        if (!hasControlFlow) return model.execute(feed);
+        if (!hasControlFlow) return graph.execute(feed);
       } catch (error) {
         if (!String(error).includes('executeAsync')) throw error;
         hasControlFlow = true;
       }
-      return model.executeAsync(feed);
+      return graph.executeAsync(feed);
     },
-    dispose: () => void model.dispose(),
-    explain:
-      ours &&
-      (() => (hasControlFlow ? { compiled: false, reason: 'the graph has control flow' } : ours.explainModel(model))),
-    shapes: feed.map(({ shape }) => shape),
   };
 }

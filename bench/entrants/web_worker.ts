@@ -2,11 +2,11 @@
 import * as litert from '@litertjs/core';
 import { messageOf } from '../protocol';
 import type { Tf, Tfjs } from '../values';
-import type { Host, WasmPackage } from './host';
+import type { Host, Loaders, WasmPackage } from './host';
 import { Stopwatch } from './stopwatch';
 
 const scope = globalThis as unknown as {
-  tf: Tf & Tfjs['layers'] & Tfjs['converter'] & { wasm: WasmPackage };
+  tf: Tf & Tfjs['layers'] & Tfjs['converter'] & { wasm: WasmPackage & Loaders };
   Module?: object;
   importScripts(...urls: string[]): void;
 };
@@ -14,6 +14,7 @@ const urlOf = (path: string): string => new URL(path, location.href).href;
 
 const [ORT_SCRIPT, ORT_GLUE] = ['peers/ort.wasm.min.js', 'peers/ort-wasm-simd-threaded.js'];
 
+/** Since the last request. */
 let downloadProblem: string | undefined;
 
 /** The peers hide why they do not start, and a file that the host does not serve is no fault of the device. */
@@ -58,6 +59,14 @@ const host: Host = {
     scope.tf.wasm.setWasmPaths(urlOf(folder));
     return scope.tf.wasm;
   },
+  loaders() {
+    if (!scope.tf.wasm.loadONNXModel) importScripts('onnx.min.js', 'tflite.min.js');
+    return scope.tf.wasm;
+  },
+  async published(path) {
+    const response = await fetch(urlOf(`files/${path.split('/').pop()}.bin`));
+    return new Uint8Array(await response.arrayBuffer());
+  },
   async ort() {
     const load = (name: string): Promise<unknown> => import(urlOf(name)).catch((error) => noteProblem(name, error));
     const [ort] = (await Promise.all([ORT_SCRIPT, ORT_GLUE].map(load))) as (typeof import('onnxruntime-web'))[];
@@ -77,4 +86,7 @@ const host: Host = {
 };
 
 const stopwatch = new Stopwatch(host);
-onmessage = async ({ data }) => postMessage(await stopwatch.answer(data));
+onmessage = async ({ data }) => {
+  downloadProblem = undefined;
+  postMessage(await stopwatch.answer(data));
+};

@@ -27,7 +27,7 @@ export function drawLines(canvas: HTMLCanvasElement, results: Result[]): Chart<'
       y: medianMs!,
     })),
     pointStyle: STYLES[id].marker,
-    pointRadius: MARKER_PIXELS / 2,
+    pointRadius: rows.map(({ isFastest }) => (isFastest ? MARKER_PIXELS : MARKER_PIXELS / 2)),
     borderColor: STYLES[id].colour,
     backgroundColor: STYLES[id].colour,
     borderWidth: 1.5,

@@ -2,6 +2,7 @@
 import { absenceFrom, ENTRANTS, type EntrantId, type Job } from '../protocol';
 import { contestOf, type Result } from '../results';
 import { Session } from '../session';
+import { jobsOf } from '../workloads';
 import { byId } from './dom';
 import { setUpModelForm } from './model_form';
 import { showResults } from './report';
@@ -26,13 +27,22 @@ function absencesOf(jobs: Job[], entrants: EntrantId[]): string {
     .join(' ');
 }
 
-/** The focus goes to Stop and back, unless the user has moved it. */
+/**
+ * A run scrolls to the top, so the focus goes to Stop. Unless the user moves it, it then goes back to Run, or to the
+ * headline, since the model's button may be off screen.
+ */
 function setRunning(session: Session | undefined, starter: HTMLButtonElement): void {
-  const movesFocus = document.activeElement === (session ? starter : button('stop'));
+  const movesFocus = session || document.activeElement === button('stop');
   running = session;
   button('run').disabled = button('run-model').disabled = session !== undefined;
   button('stop').disabled = session === undefined;
-  if (movesFocus) (session ? button('stop') : starter).focus({ preventScroll: true });
+  if (movesFocus) (session ? button('stop') : starter === button('run') ? starter : byId('verdict')).focus();
+}
+
+function endingOf(measured: Result[]): string {
+  const failures = measured.filter(({ status }) => status !== 'ok').length;
+  if (failures === measured.length) return 'Nothing could be timed. The table tells why.';
+  return failures > 0 ? `Done. ${failures} of ${measured.length} have no time, and the table tells why.` : 'Done.';
 }
 
 /** A new result replaces those of its workload, size and input, and leaves the others. */
@@ -41,7 +51,8 @@ async function run(jobs: Job[], starter: HTMLButtonElement): Promise<void> {
   const { entrants, threads } = readSelection();
   if (jobs.length === 0 || entrants.length === 0) return setStatus('Choose at least one workload, size and entrant.');
   const progress = Object.assign(byId<HTMLProgressElement>('progress'), { value: 0, max: jobs.length });
-  let [done, rows] = [0, 0];
+  let done = 0;
+  const rows: Result[] = [];
   const session = new Session(openWorker, threads, (text, share) => (setStatus(text), (progress.value = done + share)));
   let isStopped = false;
   button('stop').onclick = () => ((isStopped = true), session.stop());
@@ -53,30 +64,25 @@ async function run(jobs: Job[], starter: HTMLButtonElement): Promise<void> {
     const measured = await session.measure(jobs[done], entrants);
     const replaced = new Set(measured.map(contestOf));
     showResults((results = [...results.filter((result) => !replaced.has(contestOf(result))), ...measured]));
-    rows += measured.length;
+    rows.push(...measured);
   }
   session.stop();
   setRunning(undefined, starter);
   if (!isStopped) progress.value = jobs.length;
-  setStatus(isStopped ? 'Stopped.' : rows > 0 ? 'Done.' : absencesOf(jobs, entrants));
+  setStatus(isStopped ? 'Stopped.' : rows.length > 0 ? endingOf(rows) : absencesOf(jobs, entrants));
 }
 
 setUpSelection();
-setUpModelForm(
-  (artifacts) => {
-    const session = new Session(openWorker, 1);
-    return session.ask('cpu', 'inspect', artifacts).finally(() => session.stop());
-  },
-  (model) => void run([{ model }], button('run-model')),
-);
+setUpModelForm((model) => void run([{ model }], button('run-model')));
 byId('selection').addEventListener('submit', (event) => {
   event.preventDefault();
   const { workloads, sizes } = readSelection();
-  void run(
-    workloads.flatMap((workload) => sizes.map((size) => ({ workload, size }))),
-    button('run'),
-  );
+  void run(jobsOf(workloads, sizes), button('run'));
 });
+// The bar's height changes with its text, and must not cover what gets the focus.
+new ResizeObserver(([{ target }]) => {
+  document.documentElement.style.scrollPaddingTop = `${target.clientHeight + 12}px`;
+}).observe(byId('actions'));
 // A canvas keeps the colours that it was drawn with.
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => showResults(results));
 showResults(results);

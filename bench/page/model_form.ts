@@ -1,46 +1,63 @@
 // Takes a model's files from the user, and asks for whatever is missing.
-import type { io } from '@tensorflow/tfjs-core';
 import { fromEvent } from 'file-selector';
+import { findDescription, ModelFiles } from '../model_files';
+import { readRange, readShape, USUAL_RANGE, usualShape } from '../model_inputs';
 import { messageOf, type ModelInput, type UserModel } from '../protocol';
+import { inspect } from '../session';
 import { byId, element } from './dom';
-import { findDescription, ModelFiles } from './model_files';
+import { openWorker } from './worker_channel';
 
 function say(text: string, isProblem = false): void {
   Object.assign(byId('model-status'), { textContent: text, className: isProblem ? 'problem' : '' });
 }
 
-/** An open batch length is taken as 1, and any other is the user's to fill in. */
-function shapeField({ name, shape }: ModelInput): HTMLElement {
-  const value = shape?.map((length, axis) => length ?? (axis === 0 ? 1 : '?')).join(', ') ?? '';
-  return element('label', { className: 'field' }, `Shape of ${name}`, element('input', { value }));
+/** Adds a field, and gives the function that reads it. A field that cannot be read gets the focus. */
+function ask<T>(label: string, value: string, read: (text: string) => T): () => T {
+  const box = element('input', { value });
+  byId('model-inputs').append(element('label', { className: 'field' }, label, box));
+  return () => {
+    try {
+      return read(box.value);
+    } catch (error) {
+      box.focus();
+      throw error;
+    }
+  };
 }
 
-function readShape({ name, shape }: ModelInput, field: HTMLInputElement): number[] {
-  const lengths = field.value
-    .split(/[\s,x×[\]]+/)
-    .filter(Boolean)
-    .map(Number);
-  const fits = !shape
-    ? lengths.length > 0
-    : lengths.length === shape.length && shape.every((length, axis) => (length ?? lengths[axis]) === lengths[axis]);
-  if (fits && lengths.every((length) => Number.isInteger(length) && length > 0)) return lengths;
-  field.focus();
-  const form = shape ? `, in the form ${shape.map((length) => length ?? '?').join(', ')}` : ', one for each axis';
-  throw new Error(`Give the shape of ${name} as whole numbers${form}.`);
+function askAbout(input: ModelInput): () => ModelInput {
+  const isScalar = input.shape?.length === 0;
+  const shape = isScalar
+    ? () => []
+    : ask(`Shape of ${input.name}`, usualShape(input), (text) => readShape(input, text));
+  const range =
+    input.dtype === 'int32' && ask(`Values of ${input.name}`, USUAL_RANGE, (text) => readRange(input, text));
+  return () => ({ ...input, shape: shape(), range: range ? range() : undefined });
 }
 
-function adviceOn(name: string, inputs: ModelInput[], boxes: HTMLInputElement[]): string {
+function adviceOn(name: string, inputs: ModelInput[]): string {
   const rankless = inputs.find(({ shape }) => !shape);
   if (rankless)
     return `${name} does not tell how many axes ${rankless.name} has. Type its whole shape, such as 1, 224, 224, 3.`;
-  const isOpen = boxes.some(({ value }) => value.includes('?'));
-  return isOpen ? `${name} leaves the size of an input open. Replace each ? with a length.` : `${name} is ready.`;
+  const isOpen = inputs.some((input) => usualShape(input).includes('?'));
+  const shapes = isOpen
+    ? `${name} leaves the size of an input open. Replace each ? with a length.`
+    : `${name} is ready.`;
+  const hasIntegers = inputs.some(({ dtype }) => dtype === 'int32');
+  return hasIntegers ? `${shapes} For each integer input, give one value, or the lowest and the highest.` : shapes;
 }
 
-export function setUpModelForm(
-  inspect: (artifacts: io.ModelArtifacts) => Promise<ModelInput[]>,
-  time: (model: UserModel) => void,
-): void {
+/** How many models of each name have been timed. */
+const namesakes = new Map<string, number>();
+
+/** Results are kept by name, and most models are called model.json. */
+function uniqueName(name: string): string {
+  const count = (namesakes.get(name) ?? 0) + 1;
+  namesakes.set(name, count);
+  return count > 1 ? `${name} (${count})` : name;
+}
+
+export function setUpModelForm(time: (model: UserModel) => void): void {
   const [zone, button, fields] = [byId('model'), byId('run-model'), byId('model-inputs')];
   const picker = byId<HTMLInputElement>('files');
   const files = new ModelFiles();
@@ -55,19 +72,20 @@ export function setUpModelForm(
     const adding = added.then(async () => files.add(await picked, await findDescription(await picked)));
     added = adding.catch(() => {});
     await adding;
-    const { name, artifacts } = await files.read();
-    const inputs = await inspect(artifacts).catch((error) =>
-      Promise.reject(new Error(`${name} does not load: ${messageOf(error)}`)),
-    );
+    const { name, source } = await files.read();
+    const inputs = await inspect(openWorker, name, source);
     if (!isLatest()) return;
-    fields.append(...inputs.map(shapeField));
-    const boxes = [...fields.querySelectorAll('input')];
-    say(adviceOn(name, inputs, boxes));
+    const answers = inputs.map(askAbout);
+    let title: string | undefined;
+    say(adviceOn(name, inputs));
     button.hidden = false;
     button.onclick = () => {
       try {
-        time({ name, artifacts, inputs: inputs.map((input, i) => ({ ...input, shape: readShape(input, boxes[i]) })) });
-        say(`${name} is ready.`);
+        const answered = answers.map((answer) => answer());
+        time({ name: (title ??= uniqueName(name)), source, inputs: answered });
+        say(
+          title === name ? `${name} is ready.` : `${name} is listed as ${title}, after an earlier model of that name.`,
+        );
       } catch (error) {
         say(messageOf(error), true);
       }

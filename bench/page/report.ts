@@ -9,7 +9,7 @@ import { SortableTable } from './table';
 const NOTABLE_DIFFERENCE = 1e-3;
 
 function remarkOn({ status, problem, explanation, difference = 0, comparedWith }: Result): string {
-  if (status !== 'ok') return problem ? `${status}: ${problem}` : 'stopped before it was timed';
+  if (status !== 'ok') return problem ? `${status}: ${problem}` : 'stopped before its last round';
   const differs =
     difference > NOTABLE_DIFFERENCE &&
     `its outputs differ from those of ${ENTRANTS[comparedWith!]} by up to ${share(difference)} of the largest`;
@@ -22,6 +22,7 @@ const resultTable = new SortableTable(byId('results'), {
     'Median ms',
     "Time over the fastest's",
     'Outputs differ by',
+    'First result ms',
     'Best ms',
     'Spread',
     'First ms',

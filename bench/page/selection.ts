@@ -64,11 +64,7 @@ export function readSelection(): Selection {
 /** Shows the user what is wrong with the form, if anything is. */
 export const isSelectionValid = (): boolean => threads.reportValidity();
 
-export function setUpSelection(): void {
-  byId('entrants').append(...Object.entries(ENTRANTS).map(([id, title]) => choice('entrants', id, title)));
-  byId('sizes').append(...Object.keys(SIZES).map((size) => choice('sizes', size, size)));
-  byId('workloads').append(...[...new Set(WORKLOADS.map(({ group }) => group))].map(workloadGroup));
-
+function readAddress(): void {
   const query = new URLSearchParams(location.search);
   for (const [name, usual] of Object.entries(DEFAULTS)) {
     const chosen = (query.get(name) ?? usual).split(',');
@@ -76,10 +72,22 @@ export function setUpSelection(): void {
   }
   threads.value = query.get('threads') ?? '1';
   showCounts();
+}
+
+export function setUpSelection(): void {
+  byId('entrants').append(...Object.entries(ENTRANTS).map(([id, title]) => choice('entrants', id, title)));
+  byId('sizes').append(...Object.keys(SIZES).map((size) => choice('sizes', size, size)));
+  byId('workloads').append(...[...new Set(WORKLOADS.map(({ group }) => group))].map(workloadGroup));
+
+  readAddress();
+  // Back and Forward lead to the selection of that entry.
+  for (const type of ['pageshow', 'popstate']) addEventListener(type, readAddress);
 
   form.addEventListener('change', () => {
     showCounts();
-    const fields = Object.entries(readSelection()).map(([name, value]) => [name, String(value)]);
+    const fields = Object.entries(readSelection()).flatMap(([name, value]) =>
+      Number.isNaN(value) ? [] : [[name, String(value)]],
+    );
     history.replaceState(null, '', `?${new URLSearchParams(fields)}`.replace(/%2[CF]/g, decodeURIComponent));
   });
 }

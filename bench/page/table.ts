@@ -11,7 +11,6 @@ interface Layout<Row> {
 }
 
 export class SortableTable<Row> {
-  private readonly head: HTMLElement;
   private rows: Row[] = [];
   private sorting: { column: Column<Row>; direction: number } | undefined;
 
@@ -31,7 +30,7 @@ export class SortableTable<Row> {
       });
       return heading;
     });
-    this.head = element('thead', {}, element('tr', {}, ...headings));
+    table.append(element('thead', {}, element('tr', {}, ...headings)));
   }
 
   show(rows: Row[]): void {
@@ -40,7 +39,9 @@ export class SortableTable<Row> {
       const lines = group.sort((a, b) => this.compare(a, b)).flatMap((row) => this.linesOf(row));
       return element('tbody', {}, this.wideLine('th', 'group', title), ...lines);
     });
-    this.table.replaceChildren(this.head, ...bodies);
+    // The head stays, since one of its buttons may have the focus.
+    for (const body of this.table.querySelectorAll('tbody')) body.remove();
+    this.table.append(...bodies);
   }
 
   private linesOf(row: Row): HTMLElement[] {

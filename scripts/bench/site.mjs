@@ -11,7 +11,7 @@ const TFJS = 'node_modules/@tensorflow/tfjs';
 /** @type {[from: string, names: RegExp, to: string][]} */
 const COPIES = [
   ['bench/page', /\.(html|css)$/, '.'],
-  ['dist', /^tf-backend-wasm\.min\.js$|\.wasm$|\.worker\.js$/, '.'],
+  ['dist', /^(onnx|tf-backend-wasm|tflite)\.min\.js$|\.wasm$|\.worker\.js$/, '.'],
   ...['core', 'layers', 'converter', 'backend-cpu', 'backend-webgl', 'backend-wasm'].map(
     (name) =>
       /** @type {[string, RegExp, string]} */ ([`${TFJS}-${name}/dist`, /^tf-[\w-]+\.min\.js$|\.wasm$/, 'peers']),
@@ -22,7 +22,12 @@ const COPIES = [
 
 export async function buildSite() {
   fs.rmSync(SITE, { recursive: true, force: true });
-  fs.mkdirSync(path.join(SITE, 'peers'), { recursive: true });
+  for (const folder of ['files', 'peers']) fs.mkdirSync(path.join(SITE, folder), { recursive: true });
+  for (const file of JSON.parse(fs.readFileSync(path.join(ROOT, 'bench/published.json'), 'utf8'))) {
+    // Some hosts serve no file whose ending they do not know.
+    const copy = path.join(SITE, 'files', `${path.basename(file.path)}.bin`);
+    fs.copyFileSync(path.join(ROOT, 'bench/node_modules', file.path), copy);
+  }
   for (const [from, names, to] of COPIES) {
     for (const name of fs.readdirSync(path.join(ROOT, from)).filter((file) => names.test(file))) {
       // Many hosts serve .mjs with a type that browsers refuse.

@@ -58,12 +58,12 @@ describe("the benchmark page on a user's model", () => {
     await pick(randomGraph('random.json', [1, 100]));
     await bench.sees('random.json is ready.');
     const [plain, compiled] = await bench.runToEnd('Time this model');
-    assert.ok(plain['Median ms'] && Number(plain['Outputs differ by']) > 0.1);
+    assert.ok(plain['Median ms'] && parseFloat(plain['Outputs differ by']) > 10);
     assert.match(plain.remark, /differ from those of tfjs cpu/);
-    assert.match(compiled.remark, /not compiled: it draws random numbers/);
+    assert.match(compiled.remark, /ops replay/);
   });
 
-  it('shows its progress on a phone, keeps the focus off Run, and keeps the times of each shape', async () => {
+  it('shows its progress on a phone, keeps the focus in view, and keeps the times of each shape', async () => {
     await bench.page.setViewportSize({ width: 390, height: 700 });
     await bench.open('?entrants=cwasm,wasm');
     await pick(randomGraph('open.json'));
@@ -74,12 +74,23 @@ describe("the benchmark page on a user's model", () => {
     assert.ok((await bench.isInView('#status')) && (await bench.isInView('#stop')));
     assert.ok(await bench.page.locator('#progress').evaluate(({ position }) => position > 0));
     await bench.sees('Done.');
-    assert.equal(await bench.page.evaluate(() => document.activeElement.id), 'run-model');
-    assert.ok(await bench.isInView('.bars'));
+    assert.ok((await bench.isInView(':focus')) && (await bench.isInView('.bars')));
 
     await bench.page.getByLabel('Shape of').fill('2, 3');
     const groups = (await bench.runToEnd('Time this model')).map(({ group }) => group);
     assert.deepEqual([...new Set(groups)], ['open.json, input 4', 'open.json, input 2×3']);
+  });
+
+  it('keeps the results of an earlier model of the same name', async () => {
+    await bench.open('?entrants=cwasm');
+    for (let i = 0; i < 2; i++) {
+      await pick(randomGraph('model.json', [1]));
+      await bench.page.locator('#run-model').waitFor();
+      await bench.runToEnd('Time this model');
+    }
+    const groups = (await bench.rows()).map(({ group }) => group);
+    assert.deepEqual(groups, ['model.json, input 1', 'model.json (2), input 1']);
+    assert.match(await message(), /is listed as model\.json \(2\)/);
   });
 
   it('does not time it on a thread count that is out of range', async () => {

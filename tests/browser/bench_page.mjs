@@ -25,11 +25,32 @@ export function useBenchPage() {
         })),
       ),
 
-    async runToEnd(button = 'Run') {
+    async runToEnd(button = 'Run', ending = 'Done.') {
       await bench.page.locator('#status').evaluate((status) => (status.textContent = ''));
       await bench.press(button);
-      await bench.sees('Done.');
+      await bench.sees(ending);
       return bench.rows();
+    },
+
+    /** Runs with scripted entrants. `timesOf` gets an entrant, a job and a round, and gives its samples or an error's text. */
+    async runScripted(query, timesOf, ending = 'Done.') {
+      const body = `let id, job, round;
+        const timesOf = ${timesOf};
+        onmessage = ({ data: { command, args } }) => {
+          if (command === 'start') [id] = args;
+          if (command === 'load') [job, round] = [args[0], -1];
+          const times = command === 'start' || timesOf(id, job, command === 'sample' ? round++ : round);
+          const first = { firstMs: 9, shapes: [[job?.size === 'S' ? 1 : 4]], outputs: [Float32Array.of(1)] };
+          const result = { start: { threads: 1 }, load: first, sample: times }[command];
+          if (times) postMessage(typeof times === 'string' ? { error: times } : { result });
+        };`;
+      await bench.page
+        .context()
+        .route('**/entrant.js', (route) =>
+          route.fulfill({ body, contentType: 'text/javascript', headers: ISOLATION_HEADERS }),
+        );
+      await bench.open(query);
+      return bench.runToEnd('Run', ending);
     },
 
     async exported(button) {

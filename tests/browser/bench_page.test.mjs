@@ -42,26 +42,25 @@ describe('the benchmark page', () => {
 
   it('compiles its training steps and its tiny predict', async () => {
     await bench.open(
-      '?sizes=S&entrants=cwasm,compiled&workloads=training/cnn+step,training/transformer+step,predict/tiny+policy',
+      '?sizes=S&entrants=cwasm,compiled&workloads=training/cnn+step,training/fit,training/transformer+step,predict/tiny+policy',
     );
     const rows = await bench.runToEnd();
     assert.deepEqual(
       rows
         .filter(({ Entrant }) => Entrant.includes('compiled'))
         .map((row) => [row['Outputs differ by'], /ops replay/.test(row.remark)]),
-      Array(3).fill(['0', true]),
+      Array(4).fill(['0', true]),
     );
   });
 
   it('draws one size as labelled bars from zero', async () => {
-    await bench.open('?workloads=binary/div+pairwise&sizes=L&entrants=cwasm,wasm');
-    await bench.runToEnd();
+    await bench.runScripted('?workloads=unary/sin&entrants=cwasm,wasm', (id) => [id === 'wasm' ? 3 : 2]);
     const [ours, theirs] = await bench.page
       .locator('.bar')
       .evaluateAll((bars) =>
         bars.map((bar) => bar.getBoundingClientRect().width / parseFloat(bar.parentElement.textContent)),
       );
-    assert.ok(Math.abs(ours / theirs - 1) < 0.02, `${ours} and ${theirs} pixels for a millisecond`);
+    assert.ok(Math.abs(ours / theirs - 1) < 0.02, `${ours} and ${theirs} pixels for a ratio of 1`);
   });
 
   it("counts the input's elements, and draws several sizes as lines in the colours of the scheme", async () => {
@@ -90,7 +89,7 @@ describe('the benchmark page', () => {
       ['1.00×'],
     );
     for (const row of rows) assert.ok(parseFloat(row[RATIO]) >= 1);
-    await bench.sees('ONNX Runtime Web runs the networks only.');
+    await bench.sees('ONNX Runtime Web runs the networks and its own files only.');
     await bench.sees('L is the usual size');
   });
 
@@ -144,7 +143,7 @@ describe('the benchmark page', () => {
     it('blames a missing binary on the download', async () => {
       await route('**/*.wasm', (request) => request.fulfill({ status: 404 }));
       await bench.open(`${NETWORK}cwasm,wasm,ort,litert`);
-      const rows = await bench.runToEnd();
+      const rows = await bench.runToEnd('Run', 'Nothing could be timed.');
       assert.equal(rows.length, 4);
       for (const { remark } of rows) assert.match(remark, /^failed: .*\.wasm could not be downloaded: HTTP status 404/);
     });
@@ -171,7 +170,7 @@ describe('the benchmark page', () => {
 
     it('needs no file of a type that hosts get wrong', () => {
       const endings = new Set(fs.readdirSync(SITE, { recursive: true }).map(path.extname));
-      assert.deepEqual([...endings].sort(), ['', '.css', '.html', '.js', '.wasm']);
+      assert.deepEqual([...endings].sort(), ['', '.bin', '.css', '.html', '.js', '.wasm']);
     });
   });
 

@@ -1,7 +1,7 @@
 // In a browser that nothing drives: runs the benchmark page, and reports what it would export.
 const status = document.getElementById('status');
 new MutationObserver(() => {
-  if (status.textContent !== 'Done.') return;
+  if (!/^(Done|Nothing)/.test(status.textContent)) return;
   URL.createObjectURL = (body) => (fetch('/report', { method: 'POST', body }), 'javascript:');
   document.getElementById('export-json').click();
 }).observe(status, { childList: true });

@@ -1,17 +1,22 @@
 // Makes one model out of the files that a user brings, in any order.
 import type { io } from '@tensorflow/tfjs-core';
-import { sizeOf } from '../values';
+import { formatOf, type ModelSource } from './protocol';
+import { sizeOf } from './values';
 
 const WIDTHS: Record<string, number> = { bool: 1, complex64: 8, float16: 2, float32: 4, int32: 4, uint16: 2, uint8: 1 };
 
 const baseName = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
+/** A model.json with its contents, or a model file. */
 interface Description {
   name: string;
-  model: io.ModelJSON;
+  model?: io.ModelJSON;
 }
 
+const bytesOf = async (file: File): Promise<Uint8Array> => new Uint8Array(await file.arrayBuffer());
+
 async function readDescription(file: File): Promise<Description | Error> {
+  if (formatOf(file.name)) return { name: file.name };
   try {
     const model = JSON.parse(await file.text());
     if (typeof model?.modelTopology === 'object' && model.modelTopology) return { name: file.name, model };
@@ -21,9 +26,11 @@ async function readDescription(file: File): Promise<Description | Error> {
   }
 }
 
-/** The one model among some files, or undefined if none of them is JSON. Other JSON beside a model is ignored. */
+/** The one model among some files, or undefined if none of them can be one. Other JSON beside a model is ignored. */
 export async function findDescription(files: File[]): Promise<Description | undefined> {
-  const read = await Promise.all(files.filter(({ name }) => /\.json$/i.test(name)).map(readDescription));
+  const read = await Promise.all(
+    files.filter(({ name }) => /\.json$/i.test(name) || formatOf(name)).map(readDescription),
+  );
   const models = read.filter((item): item is Description => !(item instanceof Error));
   if (models.length > 1) {
     const names = models
@@ -53,16 +60,29 @@ export class ModelFiles {
   }
 
   /** Throws a message for the user when something is missing or does not fit. */
-  async read(): Promise<{ name: string; artifacts: io.ModelArtifacts }> {
-    if (!this.description) throw new Error("Add the model's .json file too.");
-    const { name } = this.description;
-    const { weightsManifest = [], ...rest } = this.description.model;
+  async read(): Promise<{ name: string; source: ModelSource }> {
+    if (!this.description) throw new Error("Add the model's .json, .tflite or .onnx file too.");
+    const { name, model } = this.description;
+    return { name, source: await (model ? this.readWeights(name, model) : this.readFile(name)) };
+  }
+
+  /** Any other file may hold the external data of an .onnx one. */
+  private async readFile(name: string): Promise<ModelSource> {
+    const format = formatOf(name)!;
+    const others = [...this.files.values()].filter((file) => format === 'onnx' && !formatOf(file.name));
+    this.used = [this.files.get(name)!, ...others];
+    const [bytes, ...contents] = await Promise.all(this.used.map(bytesOf));
+    return { format, bytes, besides: Object.fromEntries(others.map((file, i) => [file.name, contents[i]])) };
+  }
+
+  private async readWeights(name: string, { weightsManifest = [], ...rest }: io.ModelJSON): Promise<ModelSource> {
     const missing = weightsManifest.flatMap(({ paths }) => paths.map(baseName)).filter((path) => !this.files.has(path));
     if (missing.length > 0) throw new Error(`${name} also needs its weights. Add: ${missing.join(', ')}`);
     const shards = weightsManifest.flatMap((group) => this.shardsOf(name, group));
     this.used ||= shards;
     const weightData = await new Blob(shards).arrayBuffer();
-    return { name, artifacts: { ...rest, weightSpecs: weightsManifest.flatMap(({ weights }) => weights), weightData } };
+    const weightSpecs = weightsManifest.flatMap(({ weights }) => weights);
+    return { format: 'tfjs', artifacts: { ...rest, weightSpecs, weightData } };
   }
 
   private shardsOf(name: string, { paths, weights }: io.WeightsManifestConfig[number]): File[] {
