@@ -8,6 +8,7 @@
 
 // Past these, the copies or the one load for each multiply-add cost more than a product's idle lanes.
 #define MAX_CHANNELS 4
+#define MAX_CHANNELS_INTO_ONE 8
 #define MAX_STRIDE 2
 #define MAX_DILATION 8
 #define MIN_PIXELS 64
@@ -165,8 +166,9 @@ static bool size_regions(const Convolution* conv, Job* job) {
 
 bool suits_planar(const Convolution* conv) {
   const Window* w = &conv->window;
+  const int32_t most_channels = conv->out_channels == 1 && window_taps(w) > 1 ? MAX_CHANNELS_INTO_ONE : MAX_CHANNELS;
   return w->spatial_rank == 2 && !conv->filter_is_reversed && conv->out_channels <= MAX_CHANNELS &&
-         w->channels <= MAX_CHANNELS && window_out_pixels(w) >= MIN_PIXELS && suits_planes(&w->height) &&
+         w->channels <= most_channels && window_out_pixels(w) >= MIN_PIXELS && suits_planes(&w->height) &&
          suits_planes(&w->width) && size_regions(conv, &(Job){0});
 }
 
