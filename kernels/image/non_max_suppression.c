@@ -41,10 +41,10 @@ static Status run(Op* op) {
   return OK;
 }
 
-#define SUPPRESSION(Name, outputs, own_attr)                                                                 \
-  KERNEL(Name, .inputs = {{"boxes", AS_F32}, {"scores", AS_F32}},                                            \
-         .attrs = {"maxOutputSize", "iouThreshold", "scoreThreshold", "dropsTies", own_attr}, .is_sized_by_values = true, \
-         .prepare = prepare, .run = run, .row = &(const Outputs){outputs})
+#define SUPPRESSION(Name, outputs, own_attr)                                                  \
+  KERNEL(Name, .inputs = {{"boxes", AS_F32}, {"scores", AS_F32}},                             \
+         .attrs = {"maxOutputSize", "iouThreshold", "scoreThreshold", "dropsTies", own_attr}, \
+         .is_sized_by_values = true, .prepare = prepare, .run = run, .row = &(const Outputs){outputs})
 
 SUPPRESSION(NonMaxSuppressionV3, INDICES, NULL)
 SUPPRESSION(NonMaxSuppressionV4, WITH_COUNT, "padToMaxOutputSize")

@@ -5,10 +5,10 @@
 
 typedef struct {
   double overlap_limit;  // a box goes when its overlap with a kept one is above this
-  bool drops_ties;  // or equal to it, as in tfjs's JavaScript; the limit must then be above 0
-  double score_limit;   // only scores above this count
-  double sigma;         // above 0, each kept box also lowers the scores of those that it overlaps
-  int32_t most;         // kept boxes in all
+  bool drops_ties;       // or equal to it, as in tfjs's JavaScript; the limit must then be above 0
+  double score_limit;    // only scores above this count
+  double sigma;          // above 0, each kept box also lowers the scores of those that it overlaps
+  int32_t most;          // kept boxes in all
   int32_t most_per_class;
 } SuppressionRules;
 

@@ -13,7 +13,10 @@ import { createApplication, inFreshProcess, runNode, temporaryFolder } from '../
 const NAME = 'tfjs-backend-cwasm';
 
 /** Each `file` doubles a vector of two floats. `mark` is a text that only the format's code has. */
-const FORMATS = [{ format: 'onnx', loader: 'loadONNXModel', file: onnxDoubler(), mark: 'EmbedLayerNormalization', maxBytes: 45_000 }, { format: 'tflite', loader: 'loadTFLiteModel', file: doubler(), mark: 'TFL3', maxBytes: 25_000 }];
+const FORMATS = [
+  { format: 'onnx', loader: 'loadONNXModel', file: onnxDoubler(), mark: 'EmbedLayerNormalization', maxBytes: 45_000 },
+  { format: 'tflite', loader: 'loadTFLiteModel', file: doubler(), mark: 'TFL3', maxBytes: 25_000 },
+];
 
 for (const { format, loader, file, mark, maxBytes } of FORMATS) {
   describe(`the entry point ${format}`, () => {
