@@ -1,6 +1,9 @@
 // TFLite files as they come: signatures, quantised edges, control flow, state and custom operators.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
 import { encode } from 'flatbuffers/js/flexbuffers.js';
+import { temporaryFolder } from '../support/application.mjs';
 import { tf } from '../support/backend.mjs';
 import { expectRefusal } from '../support/plain.mjs';
 import { accumulator, branch, loop, nested, node, sumAndDifference } from './tflite/models.mjs';
@@ -139,6 +142,18 @@ describe('a custom TFLite operator', () => {
         ),
       );
     });
+  });
+
+  it('gets the same options from a path as from a Buffer', async () => {
+    const [file, bytes] = [path.join(temporaryFolder(), 'model.tflite'), fileWith('Scaled', encode({ factor: 3 }))];
+    fs.writeFileSync(file, bytes);
+    registerTFLiteOperator('Scaled', (options) => {
+      const factor = options.read().get('factor');
+      return ([a]) => tf.mul(a, factor);
+    });
+    for (const source of [file, Buffer.from(bytes)]) {
+      await withModel(source, (model) => assert.deepEqual(model.predict(tf.tensor([1, 2])).arraySync(), [3, 6]));
+    }
   });
 
   it('refuses a file by throwing', async () => {
