@@ -27,7 +27,7 @@ await main(async () => {
   const args = process.argv.slice(2).filter((arg) => !/^--(browser|hosts|sanitized|relaxed)$/.test(arg));
   const suite = /** @type {const} */ (['browser', 'hosts', 'sanitized']).find((name) => has(`--${name}`)) ?? 'usual';
   const env = { ...process.env };
-  run(process.execPath, ['scripts/build.mjs']);
+  if (!env.CWASM_BUILT) run(process.execPath, ['scripts/build.mjs']);
   if (suite === 'browser') ['tests/browser', 'bench'].forEach((folder) => installDependencies(folder));
   if (suite === 'usual') installDependencies('bench');
   if (suite === 'hosts') installDependencies('tests/hosts');

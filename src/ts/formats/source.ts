@@ -38,7 +38,8 @@ async function download(url: URL, onProgress?: LoadOptions['onProgress']): Promi
 }
 
 /** Not a Buffer of Node, whose `slice` makes no copy. */
-const plainBytesOf = (view: ArrayBufferView): Uint8Array => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+const plainBytesOf = (view: ArrayBufferView): Uint8Array =>
+  new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 
 function urlOf(source: string | URL, files: LocalFiles | undefined): URL {
   if (files && typeof source === 'string' && !/^(blob|data|file|https?):/i.test(source)) return files.urlOf(source);
