@@ -37,10 +37,6 @@ async function download(url: URL, onProgress?: LoadOptions['onProgress']): Promi
   return new Uint8Array(await new Response(response.body.pipeThrough(counter)).arrayBuffer());
 }
 
-/** Not a Buffer of Node, whose `slice` makes no copy. */
-const plainBytesOf = (view: ArrayBufferView): Uint8Array =>
-  new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
-
 function urlOf(source: string | URL, files: LocalFiles | undefined): URL {
   if (files && typeof source === 'string' && !/^(blob|data|file|https?):/i.test(source)) return files.urlOf(source);
   const base = globalThis.document?.baseURI ?? globalThis.location?.href;
@@ -56,7 +52,7 @@ export async function readSource(
   files: LocalFiles | undefined,
   onProgress?: LoadOptions['onProgress'],
 ): Promise<ModelFile> {
-  if (ArrayBuffer.isView(source)) return { bytes: plainBytesOf(source) };
+  if (ArrayBuffer.isView(source)) return { bytes: new Uint8Array(source.buffer, source.byteOffset, source.byteLength) };
   // Not by `instanceof`, since these may come from another realm, as under Jest.
   const members = Object(source) as object;
   if ('byteLength' in members) return { bytes: new Uint8Array(source as ArrayBuffer) };
@@ -66,8 +62,7 @@ export async function readSource(
   }
   const url = urlOf(source as string | URL, files);
   try {
-    const bytes = await (files && url.protocol === 'file:' ? files.read(url) : download(url, onProgress));
-    return { url, bytes: plainBytesOf(bytes) };
+    return { url, bytes: await (files && url.protocol === 'file:' ? files.read(url) : download(url, onProgress)) };
   } catch (error) {
     throw new Error(`could not read ${url.href.slice(0, 300)}: ${(error as Error).message}`);
   }
