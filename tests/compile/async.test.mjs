@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { inFreshProcess } from '../support/application.mjs';
 import { onCpu, tf } from '../support/backend.mjs';
 import { footprint } from '../support/plain.mjs';
-import { agree, compile, disposeCompiled, expectReplayed, expectSame, random } from './support.mjs';
+import { agree, compile, disposeCompiled, expectReplayed, expectSame, random, startedInTidy } from './support.mjs';
 
 /** Calls `meanwhile` in every turn of the event loop until the promise settles. */
 async function during(promise, meanwhile) {
@@ -58,6 +58,12 @@ describe('an asynchronous replay', () => {
     await during(step.async(x), () => tf.tidy(() => (added++, total.assign(tf.add(total, 1)))));
     assert.equal(total.arraySync(), 6 * 900 + added);
     total.dispose();
+  });
+
+  it('gives a live result when it starts inside a tidy and never has to wait', async () => {
+    const f = compile((x) => tf.add(x, 1));
+    for (let i = 0; i < 6; i++) expectSame(await startedInTidy(() => f.async(tf.tensor([i]))), tf.tensor([i + 1]));
+    expectReplayed(f);
   });
 
   it('takes its arguments as they are at the call, and gives live results, from the first call on', async () => {

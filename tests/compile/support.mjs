@@ -58,3 +58,16 @@ export function compileAlone(model, change, className = 'LayersModel') {
   change({ [className]: { prototype } });
   return Object.setPrototypeOf(model, prototype);
 }
+
+/** Starts `call` inside a `tf.tidy`. The clock stands still, so no burst ends and the work is done before the tidy is. */
+export async function startedInTidy(call) {
+  const { now } = Date;
+  Date.now = () => 0;
+  try {
+    let pending;
+    tf.tidy(() => void (pending = call()));
+    return await pending;
+  } finally {
+    Date.now = now;
+  }
+}

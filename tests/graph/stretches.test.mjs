@@ -1,6 +1,6 @@
 // After compileModels, a graph gives what the converter's own executor gives.
 import assert from 'node:assert/strict';
-import { compileAlone, expectSame, random } from '../compile/support.mjs';
+import { compileAlone, expectSame, random, startedInTidy } from '../compile/support.mjs';
 import { cwasm, tf } from '../support/backend.mjs';
 import { converter, graphFunction, ints, loadGraph, node, useGraphOps } from './nodes.mjs';
 
@@ -45,6 +45,13 @@ describe('a graph after compileModels', () => {
   it('compiles the body of a While', async () => {
     const { cuts, nodes, compiledNodes } = await expectAlike(WHILE, loopFeeds, LOOP_FUNCTIONS);
     assert.deepEqual([cuts, nodes, compiledNodes], [{ 'While: it is a loop': 1 }, 6, 5]);
+  });
+
+  it('gives a live result when a call starts inside a tidy and never has to wait', async () => {
+    const model = compiledGraph(['x'], [node('out', 'Neg', ['x'])]);
+    for (let i = 1; i < 7; i++)
+      expectSame(await startedInTidy(() => model.executeAsync({ x: tf.tensor([i]) }, 'out')), tf.tensor([-i]));
+    model.dispose();
   });
 
   it('compiles a loop of Enter, Merge, Switch and Exit', async () => {

@@ -58,8 +58,10 @@ export async function finishInBursts<T>(task: Task<T>): Promise<T> {
       place.enter();
     }
   } finally {
-    intoScope(scope.track.filter((tensor) => !tensor.isDisposed));
     place.leave();
+    // A task that never had to wait is still inside its caller's `tf.tidy`, which would dispose of the results.
+    await Promise.resolve();
+    intoScope(scope.track.filter((tensor) => !tensor.isDisposed));
   }
 }
 
