@@ -13,6 +13,7 @@ export interface WasmExports {
   error_message(): number;
   heap_bytes_allocated(): number;
   heap_limit(): number;
+  integers_pay(depth: number, columns: number): number;
   heap_set_limit(bytes: number): void;
   normalize_bools(block: number, count: number): void;
   op_abandon(): void;

@@ -33,12 +33,6 @@ export const byteRangeOf = ({ type, scale, zeroPoint }: Quantization): number[] 
   zeroPoint - integerRange(type)[0],
 ];
 
-/**
- * Whether a pointwise convolution is faster on integers than on float32. It saves a part of each of its depth * columns
- * terms, but pays to quantise each input and to scale each result. The costs are in terms, as measured on x86.
- */
-export const integersPay = (depth: number, columns: number): boolean => depth * columns > 60 * (depth + columns);
-
 /** Whether each row of a table is whole words, and would grow if it were decoded. */
 export function isCompactTable(type: string, [rows, ...row]: number[]): boolean {
   const bits = BITS[type as StoredType];

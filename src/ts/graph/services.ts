@@ -10,7 +10,11 @@ function upload(bytes: Uint8Array, shape: number[], dtype: 'float32' | 'int32'):
   return engine().makeTensorFromDataId(backend.writeBytes(bytes, shape, dtype), shape, dtype);
 }
 
-const services = { GraphRunner, upload };
+/** Whether a product with 8-bit weights of this size is faster on integers than on float32, on this processor. */
+const integersPay = (depth: number, columns: number): boolean =>
+  Boolean((engine().backend as BackendWasm).runtime.exports.integers_pay(depth, columns));
+
+const services = { GraphRunner, upload, integersPay };
 
 export type Services = typeof services;
 

@@ -60,6 +60,19 @@ describe('products with 8-bit weights', () => {
     });
   }
 
+  // Both read the same panels, and on x86 both are exact for small weights, with or without VNNI.
+  it('give the same bits on either of our microkernels on bytes', () => {
+    const QUAD_FORMATS = [2, 5];
+    const [depth, columns] = [100, 37];
+    const [a, weights] = [seededTensor(4, [9, depth]), { integers: integers([depth, columns], -64, 64) }];
+    const [usual, b] = [multiply(a, weights), packed(weights)];
+    expectTensor(usual, byteProduct(a, weights), 1e-4);
+    for (const format of QUAD_FORMATS.includes(b.values[0]) ? QUAD_FORMATS : []) {
+      b.values[0] = format;
+      expectTensor(runKernel('ByteMatMul', { inputs: { a, b }, attrs: { depth, columns } })[0], usual);
+    }
+  });
+
   for (const weight of [-128, -65, -64, 64, 65, 127]) {
     it(`neither saturate nor overflow on 150,001 terms of 255 * ${weight}`, () => {
       const depth = 150_001;

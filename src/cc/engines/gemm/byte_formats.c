@@ -15,18 +15,27 @@
 // Loaded, since V8 would build a constant anew at each use.
 static volatile const int16_t ONE = 1;
 
-// The sums of a word of the row with four columns: two int16 each, or with `quads` four bytes.
-ALWAYS_INLINE v128_t dot_words(UNUSED bool quads, v128_t x, v128_t weights, UNUSED v128_t ones) {
+// How a word of a row meets a word of weights.
+typedef enum {
+  DOT_PAIRS,        // as two int16
+  DOT_SMALL_QUADS,  // as four bytes, whose products are added in pairs in 16 bits
+  DOT_QUADS,        // as four bytes, in one instruction that also adds to the sums
+} Dot;
+
+// The sums of a word of the row with four columns.
+ALWAYS_INLINE v128_t dot_words(UNUSED Dot dot, v128_t x, v128_t weights, UNUSED v128_t ones) {
 #if HAS_FMA
-  if (quads) return wasm_i32x4_dot_i16x8(wasm_i16x8_relaxed_dot_i8x16_i7x16(weights, x), ones);
+  if (dot == DOT_QUADS) return wasm_i32x4_relaxed_dot_i8x16_i7x16_add(weights, x, splat(0));
+  if (dot == DOT_SMALL_QUADS) return wasm_i32x4_dot_i16x8(wasm_i16x8_relaxed_dot_i8x16_i7x16(weights, x), ones);
 #endif
   return wasm_i32x4_dot_i16x8(x, weights);
 }
 
 // Our microkernel. It always takes whole tiles and panels. The test after each step keeps an older V8 from spilling.
-ALWAYS_INLINE void multiply_panels(bool quads, int rows, size_t columns, size_t depth, const int8_t* first_row,
+ALWAYS_INLINE void multiply_panels(Dot dot, int rows, size_t columns, size_t depth, const int8_t* first_row,
                                    size_t a_stride, const char* w, float* out, size_t out_stride,
                                    const RowParameters* parameters) {
+  const bool quads = dot != DOT_PAIRS;
   const int step_depth = quads ? 4 : 2;
   const v128_t ones = wasm_i16x8_splat(ONE);
   NO_UNROLL for (const float* const end = out + columns; out < end; out += 8) {
@@ -52,9 +61,19 @@ ALWAYS_INLINE void multiply_panels(bool quads, int rows, size_t columns, size_t 
         }
         UNROLL for (int r = 0; r < rows; r++) {
           const v128_t x = splat_from(a[r] + 4 * step);
+#if HAS_FMA
+          // A single row has too few sums to hide that instruction's latency.
+          if (dot == DOT_QUADS && rows > 1) {
+            UNROLL for (int half = 0; half < 2; half++) {
+              sums[r][half] = wasm_i32x4_relaxed_dot_i8x16_i7x16_add(panel[half], x, sums[r][half]);
+              IN_ORDER(sums[r][half]);
+            }
+            continue;
+          }
+#endif
           v128_t products[2];
           UNROLL for (int half = 0; half < 2; half++) {
-            products[half] = dot_words(quads, x, panel[half], ones);
+            products[half] = dot_words(dot, x, panel[half], ones);
             IN_ORDER(products[half]);
           }
           UNROLL for (int half = 0; half < 2; half++) {
@@ -76,18 +95,20 @@ ALWAYS_INLINE void multiply_panels(bool quads, int rows, size_t columns, size_t 
   }
 }
 
-#define MICROKERNEL(name, quads, tile_rows)                                                              \
-  static void name(UNUSED size_t rows, size_t columns, size_t depth, const int8_t* a, size_t a_stride,   \
-                   const void* panels, float* out, size_t out_stride, UNUSED size_t out_panel_stride,    \
-                   UNUSED const void* bounds, const RowParameters* parameters) {                         \
-    multiply_panels(quads, tile_rows, columns, depth, a, a_stride, panels, out, out_stride, parameters); \
+#define MICROKERNEL(name, dot, tile_rows)                                                              \
+  static void name(UNUSED size_t rows, size_t columns, size_t depth, const int8_t* a, size_t a_stride, \
+                   const void* panels, float* out, size_t out_stride, UNUSED size_t out_panel_stride,  \
+                   UNUSED const void* bounds, const RowParameters* parameters) {                       \
+    multiply_panels(dot, tile_rows, columns, depth, a, a_stride, panels, out, out_stride, parameters); \
   }
 
-MICROKERNEL(pairs_tile, false, TILE_ROWS)
-MICROKERNEL(pairs_row, false, 1)
+MICROKERNEL(pairs_tile, DOT_PAIRS, TILE_ROWS)
+MICROKERNEL(pairs_row, DOT_PAIRS, 1)
 #if HAS_FMA
-MICROKERNEL(quads_tile, true, TILE_ROWS)
-MICROKERNEL(quads_row, true, 1)
+MICROKERNEL(small_quads_tile, DOT_SMALL_QUADS, TILE_ROWS)
+MICROKERNEL(small_quads_row, DOT_SMALL_QUADS, 1)
+MICROKERNEL(quads_tile, DOT_QUADS, TILE_ROWS)
+MICROKERNEL(quads_row, DOT_QUADS, 1)
 #endif
 
 #define XNNPACK(tile_kernel, row_kernel) \
@@ -99,6 +120,7 @@ static const ByteFormat FORMATS[] = {
                                xnn_qd8_f32_qc8w_gemm_minmax_ukernel_1x4c2s4__wasmsimd_dot16x2_ld128),
                        .panel_columns = 4, .run = 2, .is_rotated = true},
 #if HAS_FMA
+    [BYTES_SMALL_QUADS] = {small_quads_tile, small_quads_row, .panel_columns = 8, .run = 4},
     [BYTES_QUADS] = {quads_tile, quads_row, .panel_columns = 8, .run = 4},
     [BYTES_SDOT] = {XNNPACK(xnn_qd8_f32_qc8w_gemm_minmax_ukernel_4x8c8__wasmsdot_u2,
                             xnn_qd8_f32_qc8w_gemm_minmax_ukernel_1x8c8__wasmsdot_u2),
@@ -126,11 +148,18 @@ ByteFormatName choose_byte_format(uint32_t options, UNUSED bool are_small) {
   }
   if (wasm_i32x4_extract_lane(wasm_i32x4_relaxed_dot_i8x16_i7x16_add(lowest, all_bits, splat(0)), 0) ==
       -4 * 128 * 255) {
-    return BYTES_USDOT;
+    return is_x86() ? BYTES_QUADS : BYTES_USDOT;
   }
   // Two small weights times 255 stay within 16 bits.
   const bool is_unsigned = wasm_i16x8_extract_lane(wasm_i16x8_relaxed_dot_i8x16_i7x16(all_bits, all_bits), 0) < 0;
-  if (are_small && is_unsigned) return BYTES_QUADS;
+  if (are_small && is_unsigned) return BYTES_SMALL_QUADS;
 #endif
   return is_x86() ? BYTES_PAIRS : BYTES_DOT16X2;
+}
+
+// Integers save a part of each of a row's depth * columns terms, but pay to quantise each input and to scale each
+// result. That cost is in saved terms, as measured on x86 with and without VNNI.
+EXPORT(integers_pay) bool integers_pay(double depth, double columns) {
+  const int cost = choose_byte_format(0, false) == BYTES_QUADS ? 15 : 60;
+  return depth * columns > cost * (depth + columns);
 }

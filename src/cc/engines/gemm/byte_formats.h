@@ -29,7 +29,7 @@ typedef struct {
   uint8_t offset;
 } ByteFormat;
 
-typedef enum { BYTES_PAIRS, BYTES_DOT16X2, BYTES_QUADS, BYTES_SDOT, BYTES_USDOT } ByteFormatName;
+typedef enum { BYTES_PAIRS, BYTES_DOT16X2, BYTES_SMALL_QUADS, BYTES_SDOT, BYTES_USDOT, BYTES_QUADS } ByteFormatName;
 
 // NULL if this binary has no such format.
 const ByteFormat* byte_format(uint32_t name);

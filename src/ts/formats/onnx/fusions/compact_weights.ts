@@ -1,15 +1,8 @@
 // Keeps quantised weights small, by giving their products and tables to the kernels that read them so. These rules run
 // before folding, which would widen the weights.
 import { scalar, tensor1d, type Tensor } from '@tensorflow/tfjs-core';
-import {
-  byteRangeOf,
-  decodeRows,
-  integersPay,
-  isByteType,
-  isCompactTable,
-  packBytes,
-  uploadTable,
-} from '../../compact';
+import { byteRangeOf, decodeRows, isByteType, isCompactTable, packBytes, uploadTable } from '../../compact';
+import { services } from '../../services';
 import type { Editor } from '../editor';
 import { isConstant, type Edge, type Node } from '../graph';
 import { kernel } from '../kernels';
@@ -102,7 +95,13 @@ export function fuseStaticProduct(node: Node, editor: Editor): void {
   const [depth, columns] = [shape[1 - axis], shape[axis]];
   const [integers, ownScale, ownZeroPoint] = left.inputs;
   const [scale, zeroPoint] = [editor.numberOf(ownScale), ownZeroPoint ? editor.numberOf(ownZeroPoint) : 0];
-  if (!isByteType(integers!.type) || !(scale! > 0) || zeroPoint === undefined || !integersPay(depth, columns)) return;
+  if (
+    !isByteType(integers!.type) ||
+    !(scale! > 0) ||
+    zeroPoint === undefined ||
+    !services().integersPay(depth, columns)
+  )
+    return;
 
   const { axis: given, block_size } = right!.attributes as { axis: number; block_size: number };
   const isAlongColumns = (given + shape.length) % shape.length === axis && !block_size;

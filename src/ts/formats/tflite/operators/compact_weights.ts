@@ -3,7 +3,6 @@ import { scalar, tensor1d, type Tensor } from '@tensorflow/tfjs-core';
 import {
   byteRangeOf,
   decodeRows,
-  integersPay,
   isByteType,
   isCompactTable,
   packBytes,
@@ -11,6 +10,7 @@ import {
   type Stored,
 } from '../../compact';
 import { dequantize } from '../../quantization';
+import { services } from '../../services';
 import { decodeTensor, type StoredType } from '../../weights';
 import { decodedBy } from '../constants';
 import type { FileNode, FileTensor } from '../file';
@@ -54,7 +54,7 @@ export const BYTES: Packing = {
   suits(node, weights) {
     const { depth, columns } = sizesOf(weights);
     const scalesFit = Boolean(weights.quantization) || hasScalesAlongRows(weights);
-    return isIntegerProduct(node, weights) && scalesFit && !weights.sparsity && integersPay(depth, columns);
+    return isIntegerProduct(node, weights) && scalesFit && !weights.sparsity && services().integersPay(depth, columns);
   },
   form: decodedBy((weights) => packBytes(storedOf(weights), true, scalesOf(weights), zeroPointsOf(weights))),
   multiplier: (weights, site) => multiplierOf(sizesOf(weights), site),
