@@ -1,5 +1,6 @@
 // What must hold for every kernel, on the calls that its generator makes.
 import assert from 'node:assert/strict';
+import { isDeepStrictEqual } from 'node:util';
 import { cwasm, onCpu, resetOptions, tf } from '../support/backend.mjs';
 import { expectTensor, footprint, mapInputs, runKernel, toPlain, toTensor } from '../support/plain.mjs';
 import { damage } from './damage.mjs';
@@ -70,7 +71,11 @@ function survivesInvalidCalls(name, generator) {
 function survivesEachFailedAllocation(name, generator) {
   forAllCalls(generator.call, 10, (call) => {
     withInputs(name, call, (run) => {
-      const expected = run();
+      const usual = run();
+      // Winograd's algorithm gives way to the direct one when its scratch does not fit.
+      tf.env().set('WASM_USE_WINOGRAD', false);
+      const direct = run();
+      tf.env().set('WASM_USE_WINOGRAD', true);
       const before = footprint();
       // Each failure tells how much more the next attempt needs to get one allocation further.
       for (let limit = before.bytes, outputs; !outputs;) {
@@ -86,7 +91,7 @@ function survivesEachFailedAllocation(name, generator) {
         } finally {
           resetOptions();
         }
-        expectAll(outputs, expected, 0);
+        expectAll(outputs, isDeepStrictEqual(outputs, direct) ? direct : usual, 0);
       }
     });
   });
