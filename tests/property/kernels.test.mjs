@@ -1,7 +1,7 @@
 // What must hold for every kernel, on the calls that its generator makes.
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
-import { cwasm, onCpu, resetOptions, tf } from '../support/backend.mjs';
+import { cwasm, onCpu, resetOptions, tf, withoutWinograd } from '../support/backend.mjs';
 import { expectTensor, footprint, mapInputs, runKernel, toPlain, toTensor } from '../support/plain.mjs';
 import { damage } from './damage.mjs';
 import { forAllCalls, generators } from './generators.mjs';
@@ -73,9 +73,7 @@ function survivesEachFailedAllocation(name, generator) {
     withInputs(name, call, (run) => {
       const usual = run();
       // Winograd's algorithm gives way to the direct one when its scratch does not fit.
-      tf.env().set('WASM_USE_WINOGRAD', false);
-      const direct = run();
-      tf.env().set('WASM_USE_WINOGRAD', true);
+      const direct = withoutWinograd(run);
       const before = footprint();
       // Each failure tells how much more the next attempt needs to get one allocation further.
       for (let limit = before.bytes, outputs; !outputs;) {

@@ -30,3 +30,13 @@ export function onCpu(f) {
     tf.setBackend('wasm');
   }
 }
+
+/** Runs `f` with every convolution on the direct algorithm. */
+export function withoutWinograd(f) {
+  tf.env().set('WASM_USE_WINOGRAD', false);
+  try {
+    return f();
+  } finally {
+    tf.env().set('WASM_USE_WINOGRAD', true);
+  }
+}

@@ -1,6 +1,6 @@
 // Winograd against the direct algorithm, at the edges of its tiles, strips and groups.
 import assert from 'node:assert/strict';
-import { cwasm, resetOptions, tf } from '../../support/backend.mjs';
+import { cwasm, resetOptions, tf, withoutWinograd } from '../../support/backend.mjs';
 import { seededTensor } from '../../support/draw.mjs';
 import { build, expectTensor, footprint, toPlain, toTensor } from '../../support/plain.mjs';
 import { ACTIVATIONS } from './reference.mjs';
@@ -8,22 +8,13 @@ import { ACTIVATIONS } from './reference.mjs';
 const MiB = 2 ** 20;
 const random = (seed, shape) => seededTensor(seed, shape, 'float32', { min: -1, max: 1 });
 
-function direct(f) {
-  tf.env().set('WASM_USE_WINOGRAD', false);
-  try {
-    return f();
-  } finally {
-    tf.env().set('WASM_USE_WINOGRAD', true);
-  }
-}
-
 /** The bound of docs/accuracy.md, as a share of the largest output. */
 const ERROR = 1e-5;
 
 function expectCloseToDirect(convolve, scaleOf = convolve) {
-  const [fast, exact] = [toPlain(convolve()), toPlain(direct(convolve))];
+  const [fast, exact] = [toPlain(convolve()), toPlain(withoutWinograd(convolve))];
   assert.notDeepEqual(fast.values, exact.values, 'the fast path was not taken');
-  const scale = direct(() => tf.max(tf.abs(scaleOf())).arraySync());
+  const scale = withoutWinograd(() => tf.max(tf.abs(scaleOf())).arraySync());
   assert.deepEqual(fast.shape, exact.shape);
   fast.values.forEach((value, i) => assert.ok(Math.abs(value - exact.values[i]) <= ERROR * scale, `element ${i}`));
 }
@@ -92,7 +83,7 @@ describe('Winograd convolution', () => {
         const convolve = () =>
           tf.fused.conv2d({ x: toTensor(x), filter, strides: 1, pad: 'same', activation: 'relu6' });
         // Rows of tiles that the value does not reach keep Winograd's rounding.
-        expectTensor(convolve(), toPlain(direct(convolve)), 6 * ERROR);
+        expectTensor(convolve(), toPlain(withoutWinograd(convolve)), 6 * ERROR);
       }
     }
   });
@@ -115,7 +106,7 @@ describe('Winograd convolution', () => {
         const x = random(1, [1, 32, 32, channels]);
         x.values[channels * pixel] = NaN;
         const nans = () => toPlain(tf.tidy(() => tf.isNaN(tf.conv2d(toTensor(x), filter, 2, 'same'))));
-        expectTensor(nans(), direct(nans));
+        expectTensor(nans(), withoutWinograd(nans));
       }
     }
   });
@@ -134,7 +125,7 @@ describe('Winograd convolution', () => {
     it(`leaves a filter of ${name} to the direct algorithm, on every call`, () => {
       const [x, filter] = [toTensor(random(1, [1, 32, 32, 16])), filterOf(f)];
       const convolve = () => toPlain(tf.conv2d(x, filter, 1, 'same'));
-      for (let call = 0; call < 3; call++) expectTensor(convolve(), direct(convolve));
+      for (let call = 0; call < 3; call++) expectTensor(convolve(), withoutWinograd(convolve));
     });
   }
 
@@ -184,7 +175,7 @@ describe('Winograd convolution', () => {
   it('gives way to the direct algorithm when its filter does not fit the heap', () => {
     const [x, filter] = [toTensor(random(1, [1, 64, 64, 256])), toTensor(random(2, [3, 3, 256, 256]))];
     const convolve = () => tf.conv2d(x, filter, 1, 'same');
-    const expected = toPlain(direct(convolve));
+    const expected = toPlain(withoutWinograd(convolve));
     tf.zeros([8 * MiB]).dispose(); // under a cap the heap cannot grow
     cwasm.setHeapLimit(footprint().bytes + 8 * MiB); // the result takes 4 MiB, and Winograd's filter 9
     expectTensor(convolve(), expected);
@@ -240,7 +231,7 @@ describe("Winograd's gradient of a convolution's filter", () => {
       gradient(toTensor(x), tf.ones(shape), [3, 3]),
       gradient(toTensor(spoiled), toTensor(dy), [3, 3]),
     ]) {
-      expectTensor(f(), toPlain(direct(f)));
+      expectTensor(f(), toPlain(withoutWinograd(f)));
     }
   });
 });
