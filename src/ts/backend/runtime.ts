@@ -13,8 +13,8 @@ export interface WasmExports {
   error_message(): number;
   heap_bytes_allocated(): number;
   heap_limit(): number;
-  integers_pay(depth: number, columns: number): number;
   heap_set_limit(bytes: number): void;
+  integers_pay(depth: number, columns: number): number;
   normalize_bools(block: number, count: number): void;
   op_abandon(): void;
   op_call(kernel: number, record: number, inputCount: number, options: number): number;

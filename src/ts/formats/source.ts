@@ -47,12 +47,15 @@ function urlOf(source: string | URL, files: LocalFiles | undefined): URL {
   }
 }
 
+/** The same memory, but never as a Node Buffer, whose `slice` would make no copy. */
+const plainBytes = (view: ArrayBufferView): Uint8Array => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+
 export async function readSource(
   source: ModelSource,
   files: LocalFiles | undefined,
   onProgress?: LoadOptions['onProgress'],
 ): Promise<ModelFile> {
-  if (ArrayBuffer.isView(source)) return { bytes: new Uint8Array(source.buffer, source.byteOffset, source.byteLength) };
+  if (ArrayBuffer.isView(source)) return { bytes: plainBytes(source) };
   // Not by `instanceof`, since these may come from another realm, as under Jest.
   const members = Object(source) as object;
   if ('byteLength' in members) return { bytes: new Uint8Array(source as ArrayBuffer) };
@@ -62,7 +65,10 @@ export async function readSource(
   }
   const url = urlOf(source as string | URL, files);
   try {
-    return { url, bytes: await (files && url.protocol === 'file:' ? files.read(url) : download(url, onProgress)) };
+    return {
+      url,
+      bytes: plainBytes(await (files && url.protocol === 'file:' ? files.read(url) : download(url, onProgress))),
+    };
   } catch (error) {
     throw new Error(`could not read ${url.href.slice(0, 300)}: ${(error as Error).message}`);
   }
